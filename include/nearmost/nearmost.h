@@ -1,0 +1,5 @@
+#pragma once
+
+#include "nearmost/error.h"
+#include "nearmost/index.h"
+#include "nearmost/writer.h"

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "nearmost/rows.h"
+
+namespace nearmost {
+
+inline constexpr std::uint64_t kDefaultMemoryBudget = std::uint64_t{4} << 30;
+
+// How vectors are stored: `dtype` for the originals, `quantize` for the first stage of a search.
+enum class Encoding : std::uint8_t { fp32, fp16, int8, int4 };
+
+std::string_view to_string(Encoding encoding);
+
+// In these structs an unset option is chosen by the library. The metric never is.
+
+struct Storage {
+  std::optional<Encoding> dtype{};
+  std::optional<Encoding> quantize{};
+  std::optional<bool> rotate{};
+};
+
+struct Flat {
+  std::optional<Metric> metric{};
+  Storage storage{};
+};
+
+struct IvfFlat {
+  std::optional<Metric> metric{};
+  std::optional<std::size_t> nlist{};
+};
+
+struct Hnsw {
+  std::optional<Metric> metric{};
+  std::optional<std::size_t> m{};
+  std::optional<std::size_t> ef_construction{};
+  Storage storage{};
+};
+
+struct Vamana {
+  std::optional<Metric> metric{};
+  std::optional<std::size_t> max_degree{};
+  std::optional<std::size_t> search_list_size{};
+  std::optional<double> alpha{};
+  Storage storage{};
+};
+
+using OptionMap = std::map<std::string, std::string, std::less<>>;
+
+// Build options as text, which is the form the library checks. The structs above convert to it.
+// In a key, '.', '-' and '_' mean the same.
+struct BuildOptions {
+  OptionMap values;
+
+  // NOLINTBEGIN(google-explicit-constructor)
+  BuildOptions(OptionMap map) : values(std::move(map)) {}
+  BuildOptions(std::initializer_list<OptionMap::value_type> pairs) : values(pairs) {}
+  BuildOptions(const Flat& options);
+  BuildOptions(const IvfFlat& options);
+  BuildOptions(const Hnsw& options);
+  BuildOptions(const Vamana& options);
+  // NOLINTEND(google-explicit-constructor)
+};
+
+struct OpenOptions {
+  // The most memory the index keeps for cached lists and scan codes. It never changes a result.
+  std::uint64_t memory_budget = kDefaultMemoryBudget;
+};
+
+}  // namespace nearmost

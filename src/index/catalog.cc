@@ -1,0 +1,78 @@
+#include "index/catalog.h"
+
+#include <algorithm>
+#include <array>
+
+#include "index/flat_engine.h"
+#include "index/ivf_flat_recipe.h"
+#include "index/paimon_engine.h"
+#include "paimon/ivf_flat.h"
+
+namespace nearmost {
+namespace {
+
+struct IndexType {
+  std::string_view name;
+  std::unique_ptr<Recipe> (*make_recipe)(OptionReader&);
+  // For a type that is kept in our container.
+  std::shared_ptr<const Engine> (*open)(const std::shared_ptr<const Container>&,
+                                        const OpenOptions&);
+};
+
+constexpr std::array kTypes = {
+    IndexType{"flat", flat_recipe, open_flat},
+    IndexType{"ivf_flat", ivf_flat_recipe, nullptr},
+};
+
+std::shared_ptr<const Engine> open_container(const std::shared_ptr<const Container>& container,
+                                             const OpenOptions& options) {
+  const std::string name = OptionReader(container->properties()).text("type").value_or("");
+  const auto* type = std::ranges::find(kTypes, name, &IndexType::name);
+  if (type == kTypes.end() || type->open == nullptr) {
+    fail(ErrorCode::not_supported, "{} holds an index of the unknown type '{}'",
+         container->input()->name(), name);
+  }
+  return type->open(container, options);
+}
+
+paimon::IvfFile open_paimon(const std::shared_ptr<const Input>& input,
+                            std::span<const std::byte> header) {
+  switch (load<paimon::Magic>(header.data())) {
+    case paimon::Magic::ivf_flat:
+      return paimon::open_ivf_flat(input, header);
+    case paimon::Magic::ivf_sq:
+    case paimon::Magic::ivf_pq:
+    case paimon::Magic::ivf_rq:
+      fail(ErrorCode::not_supported, "{} is a compressed Paimon IVF file, which cannot be read",
+           input->name());
+    case paimon::Magic::diskann:
+      fail(ErrorCode::not_supported, "{} is a Paimon DiskANN file, which cannot be read",
+           input->name());
+  }
+  fail(ErrorCode::data_loss, "{} is not an index file, or its first bytes are damaged",
+       input->name());
+}
+
+}  // namespace
+
+std::unique_ptr<Recipe> make_recipe(OptionReader options) {
+  std::array<std::string_view, kTypes.size()> names;
+  std::ranges::transform(kTypes, names.begin(), &IndexType::name);
+  const auto chosen = options.choice("index.type", names);
+  if (!chosen) reject("the index type is required, for example index.type={}", names.front());
+  auto recipe = kTypes.at(*chosen).make_recipe(options);
+  options.reject_others(names.at(*chosen));
+  return recipe;
+}
+
+std::shared_ptr<const Engine> open_engine(std::shared_ptr<const RangeReader> reader,
+                                          const OpenOptions& options) {
+  const auto input = std::make_shared<const Input>(std::move(reader));
+  const SharedBytes header = input->fetch(Extent{0, kFileHeaderBytes});
+  if (Container::recognises(header.bytes)) {
+    return open_container(std::make_shared<Container>(input, header.bytes), options);
+  }
+  return std::make_shared<PaimonEngine>(open_paimon(input, header.bytes), options);
+}
+
+}  // namespace nearmost

@@ -1,0 +1,66 @@
+#include "index/paimon_engine.h"
+
+#include "ivf/probe.h"
+#include "simd/elementwise.h"
+
+namespace nearmost {
+
+PaimonEngine::PaimonEngine(paimon::IvfFile file, const OpenOptions& options)
+    : input_(std::move(file.input)),
+      size_(file.size),
+      centroids_(centroids_for_queries(std::move(file.centroids), file.shape.dimension,
+                                       file.shape.metric)),
+      loader_(std::move(file.lists), std::make_shared<PartCache>(options.memory_budget)) {
+  info_ = {.type = std::move(file.type),
+           .metric = file.shape.metric,
+           .dimension = file.shape.dimension,
+           .count = file.shape.rows,
+           .details = {{"nlist", std::to_string(file.shape.lists)}}};
+}
+
+void PaimonEngine::search(QueryStates queries, const SearchOptions& options,
+                          const RowFilter& filter, Job& job) const {
+  if (!options.linear) {
+    probe_lists(centroids_, loader_, info_.count, queries, options, filter, job);
+    return;
+  }
+  probe_lists(centroids_, loader_, info_.count, queries, {.width = Nprobe{INT64_MAX}}, filter, job);
+  for (QueryState* state : queries) state->stats.plan = Plan::scan;
+}
+
+Verified PaimonEngine::verify(Job& job) const {
+  const ListSource& source = loader_.source();
+  job.begin("verifying", source.list_count());
+  for (std::uint32_t list = 0; list < source.list_count(); ++list) {
+    for (std::uint32_t index = 0; index < source.parts_in(list); ++index) {
+      job.check();
+      ListContents contents;
+      source.read({list, index})->append_to(contents.ids, contents.vectors);
+      if (!simd::all_below(contents.vectors, kInfinity)) {
+        input_->damaged("list {} holds a value that is not finite", list);
+      }
+    }
+    job.advance(1);
+  }
+  return Verified::structure;
+}
+
+std::vector<float> PaimonEngine::centroids() const {
+  const auto values = centroids_.rows().values;
+  return {values.begin(), values.end()};
+}
+
+ListContents PaimonEngine::read_list(std::size_t list) const {
+  const ListSource& source = loader_.source();
+  if (list >= source.list_count()) {
+    reject("there is no list {}: the index has {}", list, source.list_count());
+  }
+  ListContents contents;
+  for (std::uint32_t index = 0; index < source.parts_in(list); ++index) {
+    source.read({static_cast<std::uint32_t>(list), index})
+        ->append_to(contents.ids, contents.vectors);
+  }
+  return contents;
+}
+
+}  // namespace nearmost

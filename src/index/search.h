@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "index/engine.h"
+
+// The steps of a search that every index type shares: checking, batching and padding.
+namespace nearmost {
+
+// Rejects bad options, before anything is allocated for them.
+void check_search_options(const Engine& engine, const SearchOptions& options);
+
+void run_search(const Engine& engine, std::span<const float> queries, const SearchOptions& options,
+                const ResultSpans& out, Job& job);
+
+std::vector<Group> run_group_search(const Engine& engine, std::span<const float> query,
+                                    const GroupOptions& groups, const SearchOptions& options,
+                                    Job& job);
+
+}  // namespace nearmost

@@ -1,0 +1,94 @@
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <utility>
+
+#include "base/fail.h"
+
+namespace nearmost {
+
+File::File(const std::filesystem::path& path, int flags)
+    : descriptor_(-1), name_(fmt::format("'{}'", path.string())) {
+  if (path.native().find('\0') != std::string::npos) reject("a path cannot hold a NUL byte");
+  descriptor_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) fail_from_errno("open", name_);
+}
+
+File File::temporary() {
+  const char* chosen = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe)
+  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+  std::string name = "a temporary file in '" + folder + "'";
+  std::string path = folder + "/nearmost-XXXXXX";
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) fail_from_errno("create", name);
+  unlink(path.c_str());
+  return {descriptor, std::move(name)};
+}
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail_from_errno("inspect", name_);
+  if (S_ISDIR(status.st_mode)) reject("{} is a folder, not a file", name_);
+  if (!S_ISREG(status.st_mode)) reject("{} is not a regular file", name_);
+  return status.st_size;
+}
+
+void File::read_at(std::uint64_t offset, std::span<std::byte> buffer) const {
+  while (!buffer.empty()) {
+    const ssize_t got =
+        pread(descriptor_, buffer.data(), buffer.size(), static_cast<off_t>(offset));
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail_from_errno("read", name_);
+    if (got == 0) fail(ErrorCode::data_loss, "{} is cut short before byte {}", name_, offset);
+    buffer = buffer.subspan(got);
+    offset += got;
+  }
+}
+
+void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t put = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (put < 0 && errno == EINTR) continue;
+    if (put < 0) fail_from_errno("write", name_);
+    bytes = bytes.subspan(put);
+    offset += put;
+  }
+}
+
+void File::sync() const {
+  if (fsync(descriptor_) != 0) fail_from_errno("sync", name_);
+}
+
+SharedBytes File::map() const {
+  const std::size_t length = size();
+  if (length == 0) return {};
+  void* start = mmap(nullptr, length, PROT_READ, MAP_SHARED, descriptor_, 0);
+  if (start == MAP_FAILED) fail_from_errno("map", name_);
+  return {{static_cast<const std::byte*>(start), length},
+          std::shared_ptr<void>(start, [length](void* mapped) { munmap(mapped, length); })};
+}
+
+void FileSink::write(std::span<const std::byte> bytes) {
+  constexpr std::uint64_t kWritebackStep = std::uint64_t{8} << 20;
+  file_.write_at(written_, bytes);
+  written_ += bytes.size();
+  if (written_ - submitted_ < kWritebackStep) return;
+  sync_file_range(file_.descriptor(), static_cast<off_t>(submitted_),
+                  static_cast<off_t>(written_ - submitted_), SYNC_FILE_RANGE_WRITE);
+  submitted_ = written_;
+}
+
+}  // namespace nearmost

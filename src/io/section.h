@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "base/arithmetic.h"
+#include "base/job.h"
+#include "base/memory.h"
+#include "io/input.h"
+
+namespace nearmost {
+
+enum class Placement : std::uint8_t {
+  mapped,    // used where it lies, if the input is addressable
+  resident,  // copied to huge pages block by block, for data that is read at random
+};
+
+// One array of bytes in a container file. Each block is checked against its checksum when it is
+// first needed, so opening costs nothing and damage never reaches an answer. Safe for concurrent
+// use.
+class Section {
+ public:
+  static constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
+
+  // Bytes that were made in memory, and need no checking.
+  explicit Section(SharedBytes bytes);
+  Section(std::shared_ptr<const Input> input, Extent extent, Placement placement);
+
+  // The checksums follow the data, one for each block, seeded with the block's file offset.
+  static std::uint64_t checksum_bytes(std::uint64_t size) {
+    return ceil_div(size, kBlockBytes) * sizeof(std::uint64_t);
+  }
+
+  std::size_t size() const { return extent_.size; }
+  bool complete() const { return blocks_left_.load(std::memory_order_acquire) == 0; }
+  // Only bytes that have been asked for with need() may be read through this.
+  const std::byte* data() const { return memory_.bytes.data(); }
+
+  const std::byte* need(std::size_t offset, std::size_t size) const {
+    if (!complete()) load(offset, size);
+    return data() + offset;
+  }
+  std::span<const std::byte> need_all() const { return {need(0, size()), size()}; }
+  void preload(Job& job) const;
+
+  // Reading without keeping, for callers that hold the bytes under a budget of their own:
+  // plan() appends the extents to fetch, if any, and accept() takes them off the front again.
+  void plan(Extent wanted, std::vector<Extent>& extents) const;
+  SharedBytes accept(Extent wanted, std::span<const SharedBytes>& fetched) const;
+  // Both steps for all the bytes, in order.
+  void stream(FunctionRef<void(std::span<const std::byte>)> take, Job& job) const;
+  bool is_addressable() const { return !input_ || input_->in_place(); }
+
+ private:
+  void load(std::size_t offset, std::size_t size) const;
+  void load_blocks(std::size_t first, std::size_t end) const;
+  Extent data_of(std::size_t first_block, std::size_t end_block) const;
+  Extent checksums_of(std::size_t first_block, std::size_t end_block) const;
+  void check_blocks(std::size_t first, std::span<const std::byte> data,
+                    std::span<const std::byte> checksums) const;
+
+  std::shared_ptr<const Input> input_;
+  Extent extent_;
+  SharedBytes memory_;
+  std::byte* copy_ = nullptr;  // memory_, where it is ours to fill
+  Buffer checked_;             // one flag a block
+  mutable std::atomic<std::size_t> blocks_left_ = 0;
+  mutable std::mutex loading_;
+};
+
+}  // namespace nearmost

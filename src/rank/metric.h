@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "nearmost/rows.h"
+#include "simd/distances.h"
+
+namespace nearmost {
+
+// A borrowed vector, ready to be scored against rows.
+struct Query {
+  std::span<const float> values;
+  float squared_norm = 0;
+
+  Query() = default;
+  explicit Query(std::span<const float> vector)
+      : values(vector), squared_norm(simd::squared_norm(vector)) {}
+};
+
+// Whether a squared norm is far enough from FP32's limits to divide by.
+constexpr bool is_ordinary(float squared_norm) {
+  return squared_norm > 1e-25F && squared_norm < 1e30F;
+}
+
+// The distances to FP32 rows: the one definition of each metric. Fails if one is not finite.
+void score_floats(Metric metric, const Query& query, simd::RowPointers rows, float* distances);
+
+// Scales to unit length, however large or small the values. A zero vector stays as it is.
+void normalize(std::span<const float> vector, float* out);
+
+}  // namespace nearmost

@@ -1,0 +1,183 @@
+#include "scan/bounded_part.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/scratch.h"
+#include "simd/elementwise.h"
+#include "simd/quantize.h"
+
+namespace nearmost {
+namespace {
+
+using simd::kBlockRows;
+using simd::kQueriesPerPass;
+
+// A stretch's codes stay in the second-level cache, and one pass's estimates in the first.
+constexpr std::size_t kStretchBlocks = 32;
+constexpr std::size_t kStretchBytes = std::size_t{192} << 10;
+constexpr std::size_t kQueriesAtOnce = 128;
+constexpr std::size_t kMostPostponed = 2048;
+
+}  // namespace
+
+struct BoundedPart::Scanning {
+  QueryState* state;
+  QueryBound bound;
+  std::size_t blocks;  // that can hold a result
+};
+
+struct BoundedPart::Workspace {
+  std::vector<Scanning> scanning;
+  std::vector<float> residual;
+  std::vector<std::int8_t> codes;
+  alignas(kCacheLine) std::array<float, kQueriesPerPass * kStretchBlocks * kBlockRows> estimates;
+  std::array<std::uint32_t, kStretchBlocks * kBlockRows> selected;
+  std::array<Candidate, kStretchBlocks * kBlockRows> likely;
+};
+
+void BoundedPart::scan(QueryStates queries, const ScanFilter& filter) const {
+  if (filter.narrow) {
+    plain_.scan(queries, filter);
+    return;
+  }
+  const Scratch<Workspace> work;
+  const simd::NibbleBlocks blocks = copy_.blocks();
+  const std::size_t stretch =
+      std::clamp<std::size_t>(kStretchBytes / blocks.stride(), 1, kStretchBlocks);
+  for (std::size_t first = 0; first < queries.size(); first += kQueriesAtOnce) {
+    bind_queries(queries.subspan(first, std::min(kQueriesAtOnce, queries.size() - first)), filter,
+                 *work);
+    for (std::size_t block = 0; block < blocks.count; block += stretch) {
+      scan_stretch(block, std::min(blocks.count, block + stretch), filter.rows, *work);
+    }
+  }
+}
+
+void BoundedPart::bind_queries(QueryStates queries, const ScanFilter& filter,
+                               Workspace& work) const {
+  const std::size_t padded = simd::padded_size(plain_.run().scorer.dimension());
+  float* residual = at_least(work.residual, padded);
+  std::int8_t* codes = at_least(work.codes, padded * queries.size());
+  prefetch(copy_.blocks().data, 1024);
+  work.scanning.clear();
+  bool skips = false;
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    QueryState* state = queries[i];
+    if (i + 2 < queries.size()) prefetch(queries[i + 2], sizeof(QueryState));
+    if (i + 1 < queries.size()) prefetch(queries[i + 1]->query.values.data(), 512);
+    const std::optional<QueryBound> bound = copy_.bound(state->query, residual, codes + i * padded);
+    if (!bound) {
+      plain_.scan({&state, 1}, filter);
+      continue;
+    }
+    const std::size_t blocks = copy_.blocks_within(*bound, copy_.reach(state->best.threshold()));
+    if (blocks != 0) work.scanning.push_back({state, *bound, blocks});
+    skips |= blocks != 0 && blocks != copy_.blocks().count;
+  }
+  // Queries that share a pass should need about the same blocks.
+  if (skips) std::ranges::sort(work.scanning, std::greater{}, &Scanning::blocks);
+}
+
+void BoundedPart::scan_stretch(std::size_t first_block, std::size_t end_block,
+                               const RowFilter& filter, Workspace& work) const {
+  std::span<const Scanning> left = work.scanning;
+  while (!left.empty() && left.front().blocks > first_block) {
+    std::array<simd::NibbleQuery, kQueriesPerPass> pass;
+    std::size_t count = 0;
+    for (; count < std::min(kQueriesPerPass, left.size()) && left[count].blocks > first_block;
+         ++count) {
+      pass[count] = left[count].bound.codes;
+    }
+    const simd::NibbleBlocks blocks =
+        copy_.blocks().slice(first_block, std::min(end_block, left.front().blocks) - first_block);
+    simd::estimate_rows(blocks, std::span(pass).first(count), work.estimates.data());
+    for (std::size_t i = 0; i < count; ++i) {
+      sift(left[i], blocks, first_block * kBlockRows,
+           &work.estimates[i * blocks.count * kBlockRows], filter, work);
+    }
+    left = left.subspan(count);
+  }
+}
+
+// Rows whose estimate beats the threshold are scored at once, which keeps the threshold tight.
+// The other survivors wait, and by the end most of them are out of reach.
+void BoundedPart::sift(const Scanning& scanning, const simd::NibbleBlocks& blocks,
+                       std::size_t first_slot, float* estimates, const RowFilter& filter,
+                       Workspace& work) const {
+  QueryState& state = *scanning.state;
+  const QueryBound& bound = scanning.bound;
+  const std::span<float> padded(estimates, blocks.count * kBlockRows);
+  const std::size_t rows = std::min(padded.size(), rows_ - first_slot);
+  std::ranges::fill(padded.subspan(rows), kInfinity);
+  state.stats.rows_scanned += rows;
+
+  float settled = -kInfinity;  // rows with estimates up to this have been dealt with
+  const auto take = [&](const simd::Cut& cut, float likely_up_to, bool postpone_others) {
+    const std::size_t selected = simd::select_rows(blocks, estimates, cut, work.selected.data());
+    std::size_t likely = 0;
+    for (const std::uint32_t row : std::span(work.selected).first(selected)) {
+      const float estimate = estimates[row];
+      if (row >= rows || estimate <= settled) continue;
+      const float error = blocks.factors(row / kBlockRows).error[row % kBlockRows];
+      const Candidate candidate{this, static_cast<std::uint32_t>(first_slot + row),
+                                bound.floor(estimate, error)};
+      if (estimate <= likely_up_to) {
+        work.likely[likely++] = candidate;
+      } else if (postpone_others) {
+        state.postponed.push_back(candidate);
+      }
+    }
+    if (likely != 0) settle(state, std::span(work.likely).first(likely), filter);
+    settled = likely_up_to;
+  };
+
+  // Without a threshold nothing can be ruled out, so begin with the best estimates.
+  for (std::size_t wanted = state.best.k() - state.best.size();
+       state.best.threshold() == kInfinity && wanted < rows; wanted *= 4) {
+    const float cutoff = simd::cutoff_for(padded, wanted);
+    take({.limit = cutoff}, cutoff, false);
+  }
+  const float reach = copy_.reach(state.best.threshold());
+  take(bound.cut(reach), bound.estimate_at(reach), true);
+  if (state.postponed.size() > kMostPostponed) state.settle_postponed(filter);
+}
+
+void BoundedPart::settle(QueryState& state, std::span<const Candidate> candidates,
+                         const RowFilter& filter) const {
+  constexpr std::size_t kGroup = 32;
+  std::array<const BoundedPart*, kGroup> parts;
+  std::array<std::uint32_t, kGroup> rows;
+  std::array<const std::byte*, kGroup> vectors;
+  std::array<float, kGroup> distances;
+  const Scorer& scorer = plain_.run().scorer;
+  for (std::size_t next = 0; next < candidates.size();) {
+    // Each step is a loop of its own, so that its cache misses overlap.
+    const float reach = copy_.reach(state.best.threshold());
+    std::size_t within = 0;
+    for (; next < candidates.size() && within < kGroup; ++next) {
+      parts[within] = static_cast<const BoundedPart*>(candidates[next].part);
+      rows[within] = candidates[next].slot;
+      within += static_cast<std::size_t>(!(candidates[next].floor > reach));
+    }
+    for (std::size_t i = 0; i < within; ++i) rows[i] = parts[i]->copy_.row_in(rows[i]);
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < within; ++i) {
+      const RowRun& run = parts[i]->plain_.run();
+      if (!run.passes(filter, rows[i])) continue;
+      parts[count] = parts[i];
+      rows[count] = rows[i];
+      vectors[count] = run.row(rows[i]);
+      prefetch(vectors[count++]);
+    }
+    scorer.score(state.query, std::span(vectors).first(count), distances.data());
+    state.stats.rows_scored += count;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (distances[i] <= state.best.threshold()) {
+        state.best.offer(parts[i]->plain_.run().hit(rows[i], distances[i]));
+      }
+    }
+  }
+}
+
+}  // namespace nearmost

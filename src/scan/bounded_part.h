@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "scan/nibble_copy.h"
+#include "scan/row_part.h"
+
+namespace nearmost {
+
+// The bounded scan: reads 4-bit codes, and scores only the rows that they cannot rule out. Its
+// results are those of the plain scan, bit for bit.
+class BoundedPart final : public Part {
+ public:
+  explicit BoundedPart(const RowRun& run) : plain_(run), copy_(run), rows_(run.count()) {}
+
+  std::size_t rows() const override { return rows_; }
+  std::size_t memory_bytes() const override {
+    return plain_.memory_bytes() + NibbleCopy::bytes_for(plain_.run());
+  }
+  void scan(QueryStates queries, const ScanFilter& filter) const override;
+  void settle(QueryState& state, std::span<const Candidate> candidates,
+              const RowFilter& filter) const override;
+  void append_to(std::vector<std::int64_t>& ids, std::vector<float>& vectors) const override {
+    plain_.append_to(ids, vectors);
+  }
+
+ private:
+  struct Scanning;
+  struct Workspace;
+
+  void bind_queries(QueryStates queries, const ScanFilter& filter, Workspace& work) const;
+  void scan_stretch(std::size_t first_block, std::size_t end_block, const RowFilter& filter,
+                    Workspace& work) const;
+  void sift(const Scanning& scanning, const simd::NibbleBlocks& blocks, std::size_t first_slot,
+            float* estimates, const RowFilter& filter, Workspace& work) const;
+
+  RowPart plain_;
+  NibbleCopy copy_;
+  std::size_t rows_;
+};
+
+}  // namespace nearmost

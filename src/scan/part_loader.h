@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "base/job.h"
+#include "io/cache.h"
+#include "scan/list_source.h"
+
+namespace nearmost {
+
+using PartCache = Cache<Part>;
+
+struct WantedPart {
+  PartId id;
+  PartSize size;
+  std::size_t queries = 0;  // that will scan it now
+  std::shared_ptr<const Part> part;
+  bool was_read = false;
+};
+
+enum class Acceleration : std::uint8_t {
+  never,
+  when_it_pays,
+  within_budget,
+};
+
+// Brings a source's parts into memory, and decides which are kept and which get their faster form.
+// Safe for concurrent use.
+class PartLoader {
+ public:
+  // Sources that share a cache, and so a budget, differ in `tag` (0 to 3). Successive snapshots of
+  // one source may share a tag, if its lists change only by growing.
+  PartLoader(std::shared_ptr<const ListSource> source, std::shared_ptr<PartCache> cache,
+             std::uint64_t tag = 0);
+
+  const ListSource& source() const { return *source_; }
+
+  // With its part, if that is cached.
+  WantedPart want(PartId id, std::size_t queries) const;
+  // Gives each its part, and returns the number of read calls that took.
+  std::size_t load(std::span<WantedPart> wanted, Acceleration acceleration, Job& job) const;
+  // Fills the cache, as far as the budget goes.
+  void preload(Job& job) const;
+
+ private:
+  std::uint64_t key_of(PartId id) const;
+  std::size_t read_missing(std::span<WantedPart> wanted, Job& job) const;
+
+  std::shared_ptr<const ListSource> source_;
+  std::shared_ptr<PartCache> cache_;
+  std::uint64_t tag_;
+};
+
+}  // namespace nearmost

@@ -1,0 +1,123 @@
+#include "store/row_table.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace nearmost {
+namespace {
+
+// The quantiser's mean is learnt again as a table doubles, until it has seen this many rows.
+constexpr std::size_t kRowsForSettledMean = 1024;
+
+Scorer scorer_of_originals(const RowFormat& format) {
+  return {format.metric, element_codec(format.dtype, format.dimension)};
+}
+
+void check_row_count(std::uint64_t rows) {
+  if (rows > kMostTableRows) {
+    fail(ErrorCode::resource_exhausted, "an index holds at most {} rows, not {}", kMostTableRows,
+         rows);
+  }
+}
+
+}  // namespace
+
+SharedBytes RowTable::encode_originals(const RowFormat& format, Rows rows, Job& job) {
+  const auto codec = element_codec(format.dtype, format.dimension);
+  Buffer encoded(rows.count() * codec->row_bytes());
+  job.for_ranges(rows.count(), 8 * rows_per_task(codec->row_bytes()),
+                 [&](std::size_t begin, std::size_t end, std::size_t) {
+                   for (std::size_t row = begin; row < end; ++row) {
+                     codec->encode(rows.row(row), encoded.data() + row * codec->row_bytes());
+                   }
+                 });
+  return SharedBytes::of(std::move(encoded));
+}
+
+RowTable::RowTable(const RowFormat& format, SharedBytes originals, Ids ids, Job& job)
+    : format_(format), originals_{scorer_of_originals(format), {}} {
+  originals_.column = {std::move(originals), originals_.scorer.codec->row_bytes()};
+  check_row_count(originals_.column.size());
+  ids_ = ids_.with_rows(ids, originals_.column.size());
+  if (format.is_quantized()) quantize_all(job);
+}
+
+RowTable::RowTable(const RowFormat& format, const Container& container)
+    : format_(format),
+      ids_(container, container.number("count", 0, kMostTableRows)),
+      originals_{scorer_of_originals(format), {}} {
+  originals_.column = container.column("originals", size(), originals_.scorer.codec->row_bytes());
+  if (!format.is_quantized()) return;
+  quantizer_ = std::make_shared<Quantizer>(format, container);
+  codes_ = {{format.metric, quantizer_->codec()},
+            container.column("codes", size(), quantizer_->codec()->row_bytes())};
+}
+
+void RowTable::quantize_all(Job& job) {
+  quantizer_ = std::make_shared<Quantizer>(
+      format_, size(), [&](std::size_t row, float* vector) { originals_.decode(row, vector); });
+  codes_ = {{format_.metric, quantizer_->codec()},
+            {encode_codes(0, job), quantizer_->codec()->row_bytes()}};
+}
+
+SharedBytes RowTable::encode_codes(std::size_t first, Job& job) const {
+  const std::size_t row_bytes = quantizer_->codec()->row_bytes();
+  Buffer codes((size() - first) * row_bytes);
+  job.begin("encoding", size() - first);
+  job.for_ranges(size() - first, rows_per_task(row_bytes),
+                 [&](std::size_t begin, std::size_t end, std::size_t) {
+                   std::vector<float> vector(format_.dimension);
+                   for (std::size_t i = begin; i < end; ++i) {
+                     originals_.decode(first + i, vector.data());
+                     quantizer_->encode(vector.data(), codes.data() + i * row_bytes);
+                   }
+                   job.advance(end - begin);
+                 });
+  return SharedBytes::of(std::move(codes));
+}
+
+RowTable RowTable::with_rows(Rows rows, Ids ids, Job& job) const {
+  check_row_count(size() + rows.count());
+  RowTable longer = *this;
+  longer.ids_ = ids_.with_rows(ids, rows.count());
+  longer.originals_.column =
+      originals_.column.with_rows(encode_originals(format_, rows, job).bytes);
+  if (!quantizer_) return longer;
+  if (size() < kRowsForSettledMean && std::bit_width(longer.size()) > std::bit_width(size())) {
+    longer.quantize_all(job);
+  } else {
+    longer.codes_.column = codes_.column.with_rows(longer.encode_codes(size(), job).bytes);
+  }
+  return longer;
+}
+
+void RowTable::save(ContainerContents& contents) const {
+  contents.set("count", size());
+  ids_.save(contents);
+  if (quantizer_) {
+    quantizer_->save(contents);
+    contents.add("codes", codes_.column);
+  }
+  contents.add("originals", originals_.column);
+}
+
+void RowTable::offer(const StoredRows& rows, std::span<const std::uint32_t> positions,
+                     QueryState& state) const {
+  constexpr std::size_t kGroup = 32;
+  std::array<const std::byte*, kGroup> vectors;
+  std::array<float, kGroup> distances;
+  for (std::size_t first = 0; first < positions.size(); first += kGroup) {
+    const auto group = positions.subspan(first, std::min(kGroup, positions.size() - first));
+    for (std::size_t i = 0; i < group.size(); ++i) prefetch(vectors[i] = rows.column.row(group[i]));
+    rows.scorer.score(state.query, std::span(vectors).first(group.size()), distances.data());
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      if (distances[i] <= state.best.threshold()) {
+        state.best.offer({distances[i], group[i], ids_[group[i]]});
+      }
+    }
+  }
+  state.stats.rows_scored += positions.size();
+}
+
+}  // namespace nearmost

@@ -1,0 +1,71 @@
+#include "train/centroids.h"
+
+#include <algorithm>
+
+#include "base/scratch.h"
+#include "scan/row_part.h"
+
+namespace nearmost {
+namespace {
+
+struct Workspace {
+  QueryBatch batch;
+  std::vector<float> unit_vectors;
+};
+
+}  // namespace
+
+Centroids::Centroids(std::vector<float> values, std::size_t dimension, bool unit, Metric metric)
+    : unit_(unit) {
+  const SharedBytes shared = SharedBytes::of(std::move(values));
+  rows_ = {{reinterpret_cast<const float*>(shared.bytes.data()), shared.bytes.size() / 4},
+           dimension};
+  part_ = std::make_shared<RowPart>(
+      RowRun{.scorer = {metric, element_codec(Encoding::fp32, dimension)}, .rows = shared});
+  if (part_->acceleration_bytes() != 0) part_ = part_->accelerated();
+}
+
+void Centroids::nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, std::uint32_t* out,
+                        Job& job) const {
+  const std::size_t dimension = rows_.dimension;
+  // Few enough that the vectors stay in the cache until their candidates are settled.
+  constexpr std::size_t kTogether = 16;
+  const std::size_t grain =
+      kTogether * std::clamp<std::size_t>((std::size_t{1} << 21) / rows_.values.size(), 1, 32);
+  job.for_ranges(vectors, grain, [&](std::size_t begin, std::size_t end, std::size_t) {
+    const Scratch<Workspace> work;
+    for (std::size_t first = begin; first < end; first += kTogether) {
+      const QueryStates states = work->batch.resize(std::min(kTogether, end - first));
+      float* unit_vectors = at_least(work->unit_vectors, unit_ ? kTogether * dimension : 0);
+      for (std::size_t i = 0; i < states.size(); ++i) {
+        if (first + i + 2 < end) prefetch(vector_of(first + i + 2), 4 * dimension);
+        std::span<const float> vector(vector_of(first + i), dimension);
+        if (unit_) {
+          normalize(vector, unit_vectors + i * dimension);
+          vector = {unit_vectors + i * dimension, dimension};
+        }
+        states[i]->start(Query(vector), n);
+      }
+      part_->scan(states, {});
+      std::uint32_t* next = out + first * n;
+      for (QueryState* state : states) {
+        state->settle_postponed({});
+        for (const Hit& hit : state->best.sort()) *next++ = hit.position;
+      }
+    }
+  });
+}
+
+std::vector<std::uint32_t> Centroids::assign(Rows rows, Job& job) const {
+  std::vector<std::uint32_t> lists(rows.count());
+  constexpr std::size_t kRowsPerReport = std::size_t{1} << 16;
+  job.begin("assigning", lists.size());
+  for (std::size_t first = 0; first < lists.size(); first += kRowsPerReport) {
+    const std::size_t count = std::min(kRowsPerReport, lists.size() - first);
+    nearest(count, [&](std::size_t i) { return rows.row(first + i); }, 1, &lists[first], job);
+    job.advance(count);
+  }
+  return lists;
+}
+
+}  // namespace nearmost

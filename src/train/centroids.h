@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "base/job.h"
+#include "nearmost/rows.h"
+#include "scan/part.h"
+
+namespace nearmost {
+
+// A set of centroids and the exact search for the nearest of them, which is the bounded scan. Ties
+// go to the lower number. Safe for concurrent use.
+class Centroids {
+ public:
+  // With `unit`, vectors are scaled to unit length before they are compared.
+  Centroids(std::vector<float> values, std::size_t dimension, bool unit = false,
+            Metric metric = Metric::l2);
+
+  std::size_t count() const { return rows_.count(); }
+  Rows rows() const { return rows_; }
+
+  using VectorOf = FunctionRef<const float*(std::size_t)>;
+
+  // Writes [vectors][n] centroid numbers, nearest first. n is at most count().
+  void nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, std::uint32_t* out,
+               Job& job) const;
+  std::vector<std::uint32_t> assign(Rows rows, Job& job) const;
+
+ private:
+  Rows rows_;
+  bool unit_;
+  std::shared_ptr<const Part> part_;
+};
+
+}  // namespace nearmost
