@@ -1,0 +1,10 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace nearmost::python {
+
+void bind_index(nanobind::module_& module);
+void bind_writer(nanobind::module_& module);
+
+}  // namespace nearmost::python

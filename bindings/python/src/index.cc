@@ -1,0 +1,122 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "arrays.h"
+#include "bindings.h"
+#include "search.h"
+#include "streams.h"
+
+namespace nearmost::python {
+namespace {
+
+using namespace nb::literals;
+
+nb::dict info_of(const Index& index) {
+  const IndexInfo info = index.info();
+  nb::dict result;
+  result["type"] = info.type;
+  result["metric"] = to_string(info.metric);
+  result["dimension"] = info.dimension;
+  result["count"] = info.count;
+  result.update(from_options(info.details));
+  return result;
+}
+
+Index build_index(nb::handle input, nb::handle given_ids, nb::handle options, nb::handle threads,
+                  nb::handle progress) {
+  const Vectors vectors = to_vectors(input, "vectors");
+  if (vectors.is_single) reject("vectors must be a matrix with one row a vector, but has one axis");
+  const auto ids = to_ids(given_ids, vectors.rows);
+  const BuildOptions parsed = to_options(options);
+  return Call(threads, progress).run([&](const Context& context) {
+    return build(vectors.rows, ids.values, parsed, context);
+  });
+}
+
+Index open_index(nb::handle source, nb::handle memory_budget) {
+  OpenOptions options;
+  if (!memory_budget.is_none()) options.memory_budget = to_size(memory_budget, "memory_budget");
+  const auto path = to_path(source);
+  const auto reader = path ? nullptr : to_reader(source);
+  const nb::gil_scoped_release release;
+  return path ? open(*path, options) : open(reader, options);
+}
+
+void add(Index& index, nb::handle input, nb::handle given_ids, nb::handle threads,
+         nb::handle progress) {
+  const Vectors vectors = to_vectors(input, "vectors");
+  const auto ids = to_ids(given_ids, vectors.rows);
+  Call(threads, progress).run([&](const Context& context) {
+    index.add(vectors.rows, ids.values, context);
+  });
+}
+
+void save(const Index& index, nb::handle destination, nb::handle threads, nb::handle progress) {
+  Call call(threads, progress);
+  write_to(destination, call,
+           [&](auto& target, const Context& context) { index.save(target, context); });
+}
+
+void optimize_for_search(const Index& index, nb::handle threads, nb::handle progress) {
+  Call(threads, progress).run([&](const Context& context) { index.optimize_for_search(context); });
+}
+
+const char* verify(const Index& index, nb::handle progress) {
+  const Verified verified =
+      Call(nb::none(), progress).run([&](const Context& context) { return index.verify(context); });
+  return verified == Verified::checksums ? "checksums" : "structure";
+}
+
+nb::object centroids_of(const Index& index) {
+  const std::vector<float> values = index.centroids();
+  return array_of(values, {values.size() / index.dimension(), index.dimension()});
+}
+
+nb::tuple read_list(const Index& index, nb::handle number) {
+  const std::size_t list = to_size(number, "list");
+  const ListContents contents =
+      Call(nb::none(), nb::none()).run([&](const Context&) { return index.read_list(list); });
+  return nb::make_tuple(array_of(contents.ids, {contents.ids.size()}),
+                        array_of(contents.vectors, {contents.ids.size(), index.dimension()}));
+}
+
+std::string describe(const Index& index) {
+  const IndexInfo info = index.info();
+  return fmt::format("<nearmost.Index {}: {} rows of dimension {}, {}>", info.type, info.count,
+                     info.dimension, to_string(info.metric));
+}
+
+}  // namespace
+
+void bind_index(nb::module_& module) {
+  const auto threads = "threads"_a = nb::none();
+  const auto progress = "progress"_a = nb::none();
+  nb::class_<Index> index(module, "Index", "A searchable index. Threads may share it.");
+  index.def_prop_ro("info", info_of, "The type, metric, dimension, count and resolved options.")
+      .def_prop_ro("centroids", centroids_of, "A copy of an IVF index's centroids.")
+      .def("read_list", read_list, "list"_a, "One IVF list as (ids, vectors).")
+      .def("add", add, "vectors"_a.none(), "ids"_a = nb::none(), nb::kw_only(), threads, progress,
+           "Adds rows in memory. Only save() changes a file.")
+      .def("save", save, "destination"_a.none(), nb::kw_only(), threads, progress,
+           "Writes to a path, atomically, or to an object with write().")
+      .def("optimize_for_search", optimize_for_search, nb::kw_only(), threads, progress,
+           "Does now the loading that the first searches would do.")
+      .def("verify", verify, nb::kw_only(), progress,
+           "Reads the whole index and says what it could check: 'checksums' or 'structure'.")
+      .def("__len__", &Index::count)
+      .def("__repr__", describe);
+  bind_search(module, index);
+
+  module.def("build", build_index, "vectors"_a.none(), "ids"_a.none(), "options"_a, threads,
+             progress);
+  module.def("open", open_index, "source"_a.none(), nb::kw_only(), "memory_budget"_a = nb::none(),
+             "Opens an index from a path, from bytes or from an object with pread_many(ranges).");
+  module.def(
+      "estimate_size",
+      [](nb::handle options, nb::handle count) {
+        return estimate_size(to_options(options), to_size(count, "count"));
+      },
+      "options"_a, "count"_a, "About how many bytes the file of `count` rows will take.");
+}
+
+}  // namespace nearmost::python

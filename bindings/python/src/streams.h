@@ -1,0 +1,42 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
+#include "call.h"
+#include "nearmost/io.h"
+#include "values.h"
+
+// Python objects as the core's readers and sinks.
+namespace nearmost::python {
+
+// From bytes, or from an object with pread_many(ranges).
+std::shared_ptr<const RangeReader> to_reader(nb::handle source);
+
+// Writes to an object with write(bytes), taking the GIL as needed.
+class ObjectSink final : public Sink {
+ public:
+  explicit ObjectSink(nb::handle file);
+
+  void write(std::span<const std::byte> bytes) override;
+  // With the GIL held.
+  void flush() const;
+
+ private:
+  nb::handle file_;
+};
+
+// Calls write(destination, context) with a path or a Sink, whichever `target` is.
+template <class Write>
+void write_to(nb::handle target, Call& call, const Write& write) {
+  if (const auto path = to_path(target)) {
+    call.run([&](const Context& context) { write(*path, context); });
+    return;
+  }
+  ObjectSink sink(target);
+  call.run([&](const Context& context) { write(sink, context); });
+  sink.flush();
+}
+
+}  // namespace nearmost::python

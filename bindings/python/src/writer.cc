@@ -1,0 +1,83 @@
+#include "nearmost/writer.h"
+
+#include "arrays.h"
+#include "bindings.h"
+#include "streams.h"
+
+namespace nearmost::python {
+namespace {
+
+using namespace nb::literals;
+
+using SharedTrainer = Exclusive<Trainer>;
+using SharedWriter = Exclusive<Writer>;
+
+void make_training(Training* self, nb::handle options, const nb::kwargs& arrays) {
+  Model model;
+  for (const auto [key, value] : arrays) {
+    const nb::str name(key);
+    const Array<const float> array = to_floats(value, name.c_str());
+    model[name.c_str()].assign(array.values.begin(), array.values.end());
+  }
+  new (self) Training(to_options(options), std::move(model));
+}
+
+void add_sample(SharedTrainer& shared, nb::handle input) {
+  const Vectors vectors = to_vectors(input, "vectors");
+  const nb::gil_scoped_release release;
+  shared.use([&](Trainer& trainer) { trainer.add(vectors.rows); });
+}
+
+Training finish(SharedTrainer& shared, nb::handle threads, nb::handle progress) {
+  return Call(threads, progress).run([&](const Context& context) {
+    return shared.use([&](Trainer& trainer) { return trainer.finish(context); });
+  });
+}
+
+void add_rows(SharedWriter& shared, nb::handle given_ids, nb::handle input, nb::handle threads,
+              nb::handle progress) {
+  const Vectors vectors = to_vectors(input, "vectors");
+  const auto ids = to_ids(given_ids, vectors.rows);
+  Call(threads, progress).run([&](const Context& context) {
+    shared.use([&](Writer& writer) { writer.add(ids.values, vectors.rows, context); });
+  });
+}
+
+void write(SharedWriter& shared, nb::handle destination, nb::handle threads, nb::handle progress) {
+  Call call(threads, progress);
+  write_to(destination, call, [&](auto& target, const Context& context) {
+    shared.use([&](Writer& writer) { writer.write(target, context); });
+  });
+}
+
+}  // namespace
+
+void bind_writer(nb::module_& module) {
+  const auto threads = "threads"_a = nb::none();
+  const auto progress = "progress"_a = nb::none();
+  nb::class_<Training>(module, "Training", "Build options and a model, ready for one Writer.")
+      .def("__init__", make_training, "options"_a, "model"_a,
+           "Takes a model that was trained elsewhere, such as centroids=...");
+  nb::class_<SharedTrainer>(module, "Trainer", "Keeps a bounded sample of the rows it is shown.")
+      .def(
+          "__init__",
+          [](SharedTrainer* self, nb::handle options) {
+            new (self) SharedTrainer(Trainer(to_options(options)));
+          },
+          "options"_a)
+      .def("add", add_sample, "vectors"_a.none(), "Shows it rows. They are not indexed.")
+      .def("finish", finish, nb::kw_only(), threads, progress, "Trains, and uses up the trainer.");
+  nb::class_<SharedWriter>(module, "Writer", "Collects rows and writes them as one index file.")
+      .def(
+          "__init__",
+          [](SharedWriter* self, Training& training) {
+            new (self) SharedWriter(Writer(std::move(training)));
+          },
+          "training"_a)
+      .def("add", add_rows, "ids"_a.none(), "vectors"_a.none(), nb::kw_only(), threads, progress,
+           "Adds the whole batch or none of it. With ids=None, rows are numbered as they come.")
+      .def("write", write, "destination"_a.none(), nb::kw_only(), threads, progress,
+           "Writes every row so far to a path, atomically, or to an object with write().");
+}
+
+}  // namespace nearmost::python
