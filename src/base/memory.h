@@ -88,7 +88,8 @@ T* at_least(std::vector<T>& scratch, std::size_t size) {
   return scratch.data();
 }
 
-inline void prefetch(const void* address, std::size_t bytes = 1) {
+// Always inlined: GCC drops a call to a function that only prefetches.
+[[gnu::always_inline]] inline void prefetch(const void* address, std::size_t bytes = 1) {
   for (std::size_t offset = 0; offset < bytes; offset += kCacheLine) {
     __builtin_prefetch(static_cast<const char*>(address) + offset);
   }

@@ -17,8 +17,6 @@ namespace {
 
 enum class Sum : std::uint8_t { squared_distance, dot, dot_and_norm };
 
-constexpr std::size_t kGroup = 4;
-
 struct Sums {
   Floats main;
   Floats norm;
@@ -57,11 +55,13 @@ HWY_INLINE void score_group(std::span<const float> query, const std::byte* const
   const std::size_t dimension = query.size();
   Sums even[kRows];
   Sums odd[kRows];
+  NEARMOST_UNROLL
   for (std::size_t r = 0; r < kRows; ++r) even[r] = odd[r] = {hn::Zero(F32()), hn::Zero(F32())};
   std::size_t j = 0;
   for (; j + 2 * kLanes <= dimension; j += 2 * kLanes) {
     const Floats first = load_floats(&query[j]);
     const Floats second = load_floats(&query[j + kLanes]);
+    NEARMOST_UNROLL
     for (std::size_t r = 0; r < kRows; ++r) {
       prefetch(ahead[r] + 4 * j, 2 * kVectorBytes);
       accumulate<kSum>(first, load_floats(rows[r] + 4 * j), even[r]);
@@ -69,6 +69,7 @@ HWY_INLINE void score_group(std::span<const float> query, const std::byte* const
     }
   }
   if (j + kLanes <= dimension) {
+    NEARMOST_UNROLL
     for (std::size_t r = 0; r < kRows; ++r) {
       accumulate<kSum>(load_floats(&query[j]), load_floats(rows[r] + 4 * j), even[r]);
     }
@@ -76,10 +77,12 @@ HWY_INLINE void score_group(std::span<const float> query, const std::byte* const
   }
   if (j < dimension) {
     const Floats tail = load_tail(query.data(), dimension, dimension - j);
+    NEARMOST_UNROLL
     for (std::size_t r = 0; r < kRows; ++r) {
       accumulate<kSum>(tail, load_tail(rows[r], dimension, dimension - j), odd[r]);
     }
   }
+  NEARMOST_UNROLL
   for (std::size_t r = 0; r < kRows; ++r) {
     prefetch(ahead[r] + 4 * dimension - 1);
     out[r] = sum_of(hn::Add(even[r].main, odd[r].main));
@@ -89,6 +92,8 @@ HWY_INLINE void score_group(std::span<const float> query, const std::byte* const
 
 template <Sum kSum>
 void score_rows(std::span<const float> query, RowPointers rows, float* out, float* norms) {
+  // As many rows as have registers for their sums.
+  constexpr std::size_t kGroup = kSum == Sum::dot_and_norm ? 3 : 4;
   const std::size_t count = rows.size();
   std::size_t i = 0;
   for (; i + kGroup <= count; i += kGroup) {

@@ -77,6 +77,7 @@ float cutoff_for(std::span<const float> values, std::size_t count) {
   Floats least[kVectors];
   for (Floats& vector : least) vector = hn::Set(F32(), kInfinity);
   for (std::size_t i = 0; i < values.size(); i += 32) {
+    NEARMOST_UNROLL
     for (std::size_t v = 0; v < kVectors; ++v) {
       least[v] = hn::Min(least[v], load_floats(&values[i + v * kLanes]));
     }

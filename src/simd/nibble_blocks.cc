@@ -18,74 +18,122 @@ namespace {
 
 constexpr std::size_t kVectorsPerBlock = kBlockRows / kLanes;
 constexpr std::size_t kGroupsPerWidening = 8;
-constexpr std::size_t kPrefetchDistance = 2048;
+constexpr std::size_t kPrefetchDistance = 1024;
 
 HWY_INLINE Bytes broadcast_word(const std::int8_t* codes) {
   return hn::BitCast(U8(),
                      hn::Set(I32(), load<std::int32_t>(reinterpret_cast<const std::byte*>(codes))));
 }
 
-// Dot products of kVectors vectors of rows with kQueries queries. Unpacked nibbles and broadcast
-// words are each used several times, and the 16-bit sums stay in registers.
-template <std::size_t kQueries, std::size_t kVectors>
-HWY_INLINE void multiply_tile(const std::byte* codes, std::size_t groups,
-                              const std::int8_t* const* words, const std::byte* ahead,
-                              Ints (&dots)[kQueries][kVectors]) {
-  for (auto& of_query : dots) std::fill_n(of_query, kVectors, hn::Zero(I32()));
-  for (std::size_t first = 0; first < groups; first += kGroupsPerWidening) {
-    Shorts sums[kQueries][kVectors];
-    for (auto& of_query : sums) std::fill_n(of_query, kVectors, hn::Zero(I16()));
-    const std::size_t end = std::min(groups, first + kGroupsPerWidening);
-    for (std::size_t group = first; group < end; ++group) {
-      prefetch(ahead + group * kGroupBytes, kVectors * kVectorBytes);
-      for (const bool high : {false, true}) {
-        Bytes nibbles[kVectors];
-        for (std::size_t v = 0; v < kVectors; ++v) {
-          const Bytes packed = load_bytes(codes + group * kGroupBytes + v * kVectorBytes);
-          nibbles[v] = high ? high_nibbles(packed) : low_nibbles(packed);
-        }
-        for (std::size_t q = 0; q < kQueries; ++q) {
-          const Bytes word = broadcast_word(words[q] + 8 * group + (high ? 4 : 0));
-          for (std::size_t v = 0; v < kVectors; ++v) {
-            sums[q][v] = hn::Add(sums[q][v], multiply_pairs(nibbles[v], word));
-            pin(sums[q][v]);
-          }
-        }
-      }
+// The same kVectors vectors of rows in each of kBlocks blocks, against kQueries queries. Unpacked
+// nibbles and broadcast words are each used several times, and the 16-bit sums stay in registers.
+template <std::size_t kQueries, std::size_t kBlocks, std::size_t kVectors>
+struct Tile {
+  static constexpr std::size_t kWidth = kBlocks * kVectors;
+
+  const std::byte* codes[kBlocks];
+  const std::int8_t* words[kQueries];
+  Ints dots[kQueries][kWidth];
+
+  // Kept out of line: inlined, GCC gives the registers to `dots` and spills the sums.
+  HWY_NOINLINE void multiply(std::size_t groups) {
+    add_groups<true>(0, std::min(groups, kGroupsPerWidening));
+    for (std::size_t first = kGroupsPerWidening; first < groups; first += kGroupsPerWidening) {
+      asm volatile("" ::: "memory");
+      add_groups<false>(first, std::min(groups, first + kGroupsPerWidening));
     }
+  }
+
+  template <bool kFirst>
+  HWY_INLINE void add_groups(std::size_t group, std::size_t end) {
+    ShortSum sums[kQueries][kWidth];
+    NEARMOST_UNROLL
     for (std::size_t q = 0; q < kQueries; ++q) {
-      for (std::size_t v = 0; v < kVectors; ++v) {
-        dots[q][v] = hn::Add(dots[q][v], widen_pairs(sums[q][v]));
+      NEARMOST_UNROLL
+      for (std::size_t v = 0; v < kWidth; ++v) sums[q][v].clear();
+    }
+    do {
+      for (const std::byte* block : codes) {
+        prefetch(block + group * kGroupBytes + kPrefetchDistance, kVectors * kVectorBytes);
+      }
+      add_half<false>(group, sums);
+      add_half<true>(group, sums);
+    } while (++group < end);
+    NEARMOST_UNROLL
+    for (std::size_t q = 0; q < kQueries; ++q) {
+      NEARMOST_UNROLL
+      for (std::size_t v = 0; v < kWidth; ++v) {
+        const Ints wide = widen_pairs(sums[q][v].value());
+        dots[q][v] = kFirst ? wide : hn::Add(dots[q][v], wide);
       }
     }
   }
+
+  template <bool kHigh>
+  HWY_INLINE void add_half(std::size_t group, ShortSum (&sums)[kQueries][kWidth]) const {
+    NEARMOST_UNROLL
+    for (std::size_t pair = 0; pair < kWidth; pair += 2) {
+      Bytes nibbles[2];
+      NEARMOST_UNROLL
+      for (std::size_t v = pair; v < pair + 2; ++v) {
+        const Bytes packed =
+            load_bytes(codes[v / kVectors] + group * kGroupBytes + v % kVectors * kVectorBytes);
+        nibbles[v - pair] = kHigh ? high_nibbles(packed) : low_nibbles(packed);
+      }
+      NEARMOST_UNROLL
+      for (std::size_t q = 0; q < kQueries; ++q) {
+        const Bytes word = broadcast_word(words[q] + 8 * group + (kHigh ? 4 : 0));
+        NEARMOST_UNROLL
+        for (std::size_t v = pair; v < pair + 2; ++v) {
+          sums[q][v].add(multiply_pairs(nibbles[v - pair], word));
+        }
+      }
+    }
+  }
+};
+
+HWY_INLINE Floats estimate_of(const NibbleQuery& query, const BlockFactors& factors,
+                              std::size_t row, Ints dots) {
+  const Floats product =
+      hn::MulAdd(load_floats(&factors.step[row]), hn::ConvertTo(F32(), dots),
+                 hn::Mul(load_floats(&factors.low[row]), hn::Set(F32(), query.code_sum)));
+  const Floats rest = hn::MulAdd(load_floats(&factors.norm[row]), hn::Set(F32(), query.norm_weight),
+                                 hn::Set(F32(), query.base));
+  return hn::MulAdd(product, hn::Set(F32(), query.dot_weight), rest);
 }
 
+// One query is bound by memory, which serves two distant streams faster than one. An odd block out
+// is simply done twice.
 template <std::size_t kQueries>
-HWY_NOINLINE void estimate_for(const NibbleBlocks blocks, const NibbleQuery* HWY_RESTRICT queries,
-                               float* HWY_RESTRICT out) {
-  constexpr std::size_t kVectors = std::min<std::size_t>(kVectorsPerBlock, kQueries == 1 ? 4 : 2);
-  const std::int8_t* words[kQueries];
-  for (std::size_t q = 0; q < kQueries; ++q) words[q] = queries[q].codes;
-  for (std::size_t block = 0; block < blocks.count; ++block) {
-    const BlockFactors& factors = blocks.factors(block);
-    prefetch(reinterpret_cast<const std::byte*>(&factors) + kPrefetchDistance, sizeof factors);
+void estimate_for(const NibbleBlocks blocks, const NibbleQuery* HWY_RESTRICT queries,
+                  float* HWY_RESTRICT out) {
+  constexpr std::size_t kStreams = kQueries == 1 ? 2 : 1;
+  constexpr std::size_t kVectors = std::min<std::size_t>(kVectorsPerBlock, kQueries <= 2 ? 4 : 2);
+  Tile<kQueries, kStreams, kVectors> tile;
+  NEARMOST_UNROLL
+  for (std::size_t q = 0; q < kQueries; ++q) tile.words[q] = queries[q].codes;
+  for (std::size_t step = 0; step < ceil_div(blocks.count, kStreams); ++step) {
+    const auto block_of = [&](std::size_t stream) { return step + stream * (blocks.count / 2); };
     for (std::size_t first = 0; first < kBlockRows; first += kVectors * kLanes) {
-      const std::byte* codes = blocks.data + block * blocks.stride() + 4 * first;
-      Ints dots[kQueries][kVectors];
-      multiply_tile(codes, blocks.groups, words, codes + kPrefetchDistance, dots);
-      for (std::size_t q = 0; q < kQueries; ++q) {
-        const NibbleQuery& query = queries[q];
-        for (std::size_t v = 0; v < kVectors; ++v) {
-          const std::size_t row = first + v * kLanes;
-          const Floats product =
-              hn::MulAdd(load_floats(&factors.step[row]), hn::ConvertTo(F32(), dots[q][v]),
-                         hn::Mul(load_floats(&factors.low[row]), hn::Set(F32(), query.code_sum)));
-          const Floats rest =
-              hn::MulAdd(load_floats(&factors.norm[row]), hn::Set(F32(), query.norm_weight),
-                         hn::Set(F32(), query.base));
-          hn::StoreU(hn::MulAdd(product, hn::Set(F32(), query.dot_weight), rest), F32(),
-                     out + (q * blocks.count + block) * kBlockRows + row);
+      NEARMOST_UNROLL
+      for (std::size_t s = 0; s < kStreams; ++s) {
+        tile.codes[s] = blocks.data + block_of(s) * blocks.stride() + 4 * first;
+      }
+      tile.multiply(blocks.groups);
+      NEARMOST_UNROLL
+      for (std::size_t s = 0; s < kStreams; ++s) {
+        const BlockFactors& factors = blocks.factors(block_of(s));
+        prefetch(reinterpret_cast<const std::byte*>(&factors) + kPrefetchDistance + 16 * first,
+                 16 * kVectors * kLanes);
+        NEARMOST_UNROLL
+        for (std::size_t q = 0; q < kQueries; ++q) {
+          float* to = out + (q * blocks.count + block_of(s)) * kBlockRows + first;
+          NEARMOST_UNROLL
+          for (std::size_t v = 0; v < kVectors; ++v) {
+            hn::StoreU(estimate_of(queries[q], factors, first + v * kLanes,
+                                   tile.dots[q][s * kVectors + v]),
+                       F32(), to + v * kLanes);
+          }
         }
       }
     }
@@ -105,18 +153,20 @@ std::size_t select_rows(const NibbleBlocks& blocks, const float* estimates, cons
   const Floats limit = hn::Set(F32(), cut.limit);
   const Floats linear = hn::Set(F32(), cut.linear);
   const Floats quadratic = hn::Set(F32(), cut.quadratic);
+  const std::size_t count = blocks.count;
+  const std::size_t stride = blocks.stride();
+  const auto* errors = reinterpret_cast<const std::byte*>(blocks.factors(0).error.data());
   std::size_t selected = 0;
-  for (std::size_t block = 0; block < blocks.count; ++block) {
-    const float* errors = blocks.factors(block).error.data();
-    std::uint32_t ruled_out = 0;
-    for (std::size_t row = 0; row < kBlockRows; row += kLanes) {
-      const Floats error = load_floats(errors + row);
+  for (std::size_t block = 0; block < count; ++block, errors += stride, estimates += kBlockRows) {
+    Floats ruled_out[kVectorsPerBlock];
+    NEARMOST_UNROLL
+    for (std::size_t v = 0; v < kVectorsPerBlock; ++v) {
+      const Floats error = load_floats(errors + v * kVectorBytes);
       const Floats allowed = hn::MulAdd(error, hn::MulAdd(error, quadratic, linear), limit);
       // A NaN, from an infinite error, compares false and so keeps its row.
-      const auto beyond = hn::Gt(load_floats(estimates + block * kBlockRows + row), allowed);
-      ruled_out |= bits_of(F32(), beyond) << row;
+      ruled_out[v] = hn::VecFromMask(F32(), hn::Gt(load_floats(estimates + v * kLanes), allowed));
     }
-    for (std::uint32_t kept = ~ruled_out; kept != 0; kept &= kept - 1) {
+    for (std::uint32_t kept = ~bits_of_32(ruled_out); kept != 0; kept &= kept - 1) {
       out[selected++] = block * kBlockRows + std::countr_zero(kept);
     }
   }

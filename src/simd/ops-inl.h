@@ -12,6 +12,10 @@
 #include <cstdint>
 #include <cstring>
 
+// For loops over arrays of vectors, which get registers only if the loop is unrolled early.
+#undef NEARMOST_UNROLL
+#define NEARMOST_UNROLL _Pragma("GCC unroll 16")
+
 HWY_BEFORE_NAMESPACE();
 namespace nearmost::simd::HWY_NAMESPACE {
 
@@ -82,20 +86,50 @@ HWY_INLINE Ints widen_pairs(Shorts sums) {
 #endif
 }
 
-// Keeps a running sum in its register. Left alone, GCC regroups the additions of an unrolled loop
-// and spills the products.
-HWY_INLINE void pin([[maybe_unused]] Shorts& sum) {
+// A running sum of 16-bit lanes that stays in its register. With Highway's own type, GCC keeps each
+// sum in two forms, regroups the additions of an unrolled loop, and spills.
+class ShortSum {
+ public:
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  asm("" : "+v"(sum.raw));
-#endif
-}
+  HWY_INLINE void clear() { lanes_ = Lanes{}; }
+  HWY_INLINE void add(Shorts more) {
+    Lanes sum = lanes_ + reinterpret_cast<Lanes>(more.raw);
+    asm("" : "+v"(sum));
+    lanes_ = sum;
+  }
+  HWY_INLINE Shorts value() const { return {reinterpret_cast<decltype(Shorts::raw)>(lanes_)}; }
 
-// Bit i is set where lane i of the mask is.
-template <class Tag>
-HWY_INLINE std::uint32_t bits_of(Tag tag, hn::Mask<Tag> mask) {
-  std::uint64_t bits = 0;
-  hn::StoreMaskBits(tag, mask, reinterpret_cast<std::uint8_t*>(&bits));
-  return static_cast<std::uint32_t>(bits);
+ private:
+  using Lanes [[gnu::vector_size(kVectorBytes)]] = std::int16_t;
+#else
+  HWY_INLINE void clear() { lanes_ = hn::Zero(I16()); }
+  HWY_INLINE void add(Shorts more) { lanes_ = hn::Add(lanes_, more); }
+  HWY_INLINE Shorts value() const { return lanes_; }
+
+ private:
+  using Lanes = Shorts;
+#endif
+  Lanes lanes_;
+};
+
+// One bit for each of 32 lanes that are all ones or all zeros.
+HWY_INLINE std::uint32_t bits_of_32(const Floats (&masks)[32 / kLanes]) {
+#if HWY_TARGET == HWY_AVX2
+  const auto pack = [&](std::size_t i) HWY_ATTR {
+    return _mm256_packs_epi32(_mm256_castps_si256(masks[i].raw),
+                              _mm256_castps_si256(masks[i + 1].raw));
+  };
+  return _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(
+      _mm256_packs_epi16(pack(0), pack(2)), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+#else
+  std::uint32_t all = 0;
+  for (std::size_t i = 0; i < 32 / kLanes; ++i) {
+    std::uint64_t bits = 0;
+    hn::StoreMaskBits(F32(), hn::MaskFromVec(masks[i]), reinterpret_cast<std::uint8_t*>(&bits));
+    all |= static_cast<std::uint32_t>(bits) << (i * kLanes);
+  }
+  return all;
+#endif
 }
 
 }  // namespace nearmost::simd::HWY_NAMESPACE
