@@ -4,6 +4,7 @@
 #include <array>
 
 #include "index/flat_engine.h"
+#include "index/graph_engine.h"
 #include "index/ivf_flat_recipe.h"
 #include "index/paimon_engine.h"
 #include "paimon/ivf_flat.h"
@@ -21,6 +22,8 @@ struct IndexType {
 
 constexpr std::array kTypes = {
     IndexType{"flat", flat_recipe, open_flat},
+    IndexType{"hnsw", hnsw_recipe, open_graph},
+    IndexType{"vamana", vamana_recipe, open_graph},
     IndexType{"ivf_flat", ivf_flat_recipe, nullptr},
 };
 

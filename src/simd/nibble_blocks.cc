@@ -20,11 +20,6 @@ constexpr std::size_t kVectorsPerBlock = kBlockRows / kLanes;
 constexpr std::size_t kGroupsPerWidening = 8;
 constexpr std::size_t kPrefetchDistance = 1024;
 
-HWY_INLINE Bytes broadcast_word(const std::int8_t* codes) {
-  return hn::BitCast(U8(),
-                     hn::Set(I32(), load<std::int32_t>(reinterpret_cast<const std::byte*>(codes))));
-}
-
 // The same kVectors vectors of rows in each of kBlocks blocks, against kQueries queries. Unpacked
 // nibbles and broadcast words are each used several times, and the 16-bit sums stay in registers.
 template <std::size_t kQueries, std::size_t kBlocks, std::size_t kVectors>

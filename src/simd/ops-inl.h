@@ -43,6 +43,13 @@ HWY_INLINE Bytes load_bytes(const void* from) {
 // Floats in a mapped file may lie at any address.
 HWY_INLINE Floats load_floats(const void* from) { return hn::BitCast(F32(), load_bytes(from)); }
 
+// Fills a vector with copies of four bytes.
+HWY_INLINE Bytes broadcast_word(const void* from) {
+  std::int32_t word = 0;
+  std::memcpy(&word, from, sizeof word);
+  return hn::BitCast(U8(), hn::Set(I32(), word));
+}
+
 HWY_INLINE float sum_of(Floats values) { return hn::GetLane(hn::SumOfLanes(F32(), values)); }
 HWY_INLINE float min_of(Floats values) { return hn::GetLane(hn::MinOfLanes(F32(), values)); }
 HWY_INLINE float max_of(Floats values) { return hn::GetLane(hn::MaxOfLanes(F32(), values)); }
@@ -72,45 +79,58 @@ HWY_INLINE Shorts multiply_pairs(Bytes codes, Bytes weights) {
 #endif
 }
 
-// Adds neighbouring 16-bit sums into 32 bits.
-HWY_INLINE Ints widen_pairs(Shorts sums) {
+// Multiplies 16-bit lanes, and adds neighbouring products in 32 bits.
+HWY_INLINE Ints multiply_pairs(Shorts a, Shorts b) {
 #if HWY_TARGET == HWY_AVX3
-  return Ints{_mm512_madd_epi16(sums.raw, _mm512_set1_epi16(1))};
+  return Ints{_mm512_madd_epi16(a.raw, b.raw)};
 #elif HWY_TARGET == HWY_AVX2
-  return Ints{_mm256_madd_epi16(sums.raw, _mm256_set1_epi16(1))};
+  return Ints{_mm256_madd_epi16(a.raw, b.raw)};
 #elif HWY_TARGET == HWY_NEON
-  return Ints(vpaddlq_s16(sums.raw));
+  return Ints(vpaddq_s32(vmull_s16(vget_low_s16(a.raw), vget_low_s16(b.raw)),
+                         vmull_high_s16(a.raw, b.raw)));
 #else
-  const Ints pairs = hn::BitCast(I32(), sums);
-  return hn::Add(hn::ShiftRight<16>(pairs), hn::ShiftRight<16>(hn::ShiftLeft<16>(pairs)));
+  const auto even = [](Shorts pairs) {
+    return hn::ShiftRight<16>(hn::ShiftLeft<16>(hn::BitCast(I32(), pairs)));
+  };
+  const auto odd = [](Shorts pairs) { return hn::ShiftRight<16>(hn::BitCast(I32(), pairs)); };
+  return hn::Add(hn::Mul(even(a), even(b)), hn::Mul(odd(a), odd(b)));
 #endif
 }
 
-// A running sum of 16-bit lanes that stays in its register. With Highway's own type, GCC keeps each
-// sum in two forms, regroups the additions of an unrolled loop, and spills.
-class ShortSum {
+HWY_INLINE Ints widen_pairs(Shorts sums) { return multiply_pairs(sums, hn::Set(I16(), 1)); }
+
+// A running sum that stays in its register. With Highway's own type, GCC keeps each sum in two
+// forms, regroups the additions of an unrolled loop, and spills.
+template <class Lane>
+class RunningSum {
+  using Tag = hn::ScalableTag<Lane>;
+  using Vector = hn::Vec<Tag>;
+
  public:
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   HWY_INLINE void clear() { lanes_ = Lanes{}; }
-  HWY_INLINE void add(Shorts more) {
+  HWY_INLINE void add(Vector more) {
     Lanes sum = lanes_ + reinterpret_cast<Lanes>(more.raw);
     asm("" : "+v"(sum));
     lanes_ = sum;
   }
-  HWY_INLINE Shorts value() const { return {reinterpret_cast<decltype(Shorts::raw)>(lanes_)}; }
+  HWY_INLINE Vector value() const { return {reinterpret_cast<decltype(Vector::raw)>(lanes_)}; }
 
  private:
-  using Lanes [[gnu::vector_size(kVectorBytes)]] = std::int16_t;
+  using Lanes [[gnu::vector_size(kVectorBytes)]] = Lane;
 #else
-  HWY_INLINE void clear() { lanes_ = hn::Zero(I16()); }
-  HWY_INLINE void add(Shorts more) { lanes_ = hn::Add(lanes_, more); }
-  HWY_INLINE Shorts value() const { return lanes_; }
+  HWY_INLINE void clear() { lanes_ = hn::Zero(Tag()); }
+  HWY_INLINE void add(Vector more) { lanes_ = hn::Add(lanes_, more); }
+  HWY_INLINE Vector value() const { return lanes_; }
 
  private:
-  using Lanes = Shorts;
+  using Lanes = Vector;
 #endif
   Lanes lanes_;
 };
+
+using ShortSum = RunningSum<std::int16_t>;
+using IntSum = RunningSum<std::int32_t>;
 
 // One bit for each of 32 lanes that are all ones or all zeros.
 HWY_INLINE std::uint32_t bits_of_32(const Floats (&masks)[32 / kLanes]) {

@@ -7,6 +7,7 @@
 namespace nearmost {
 namespace {
 
+constexpr std::size_t kGroup = 32;
 // The quantiser's mean is learnt again as a table doubles, until it has seen this many rows.
 constexpr std::size_t kRowsForSettledMean = 1024;
 
@@ -22,6 +23,16 @@ void check_row_count(std::uint64_t rows) {
 }
 
 }  // namespace
+
+void StoredRows::score(const Query& query, std::span<const std::uint32_t> positions,
+                       float* distances) const {
+  std::array<const std::byte*, kGroup> rows;
+  for (std::size_t first = 0; first < positions.size(); first += kGroup) {
+    const std::size_t count = std::min(kGroup, positions.size() - first);
+    for (std::size_t i = 0; i < count; ++i) prefetch(rows[i] = column.row(positions[first + i]));
+    scorer.score(query, std::span(rows).first(count), distances + first);
+  }
+}
 
 SharedBytes RowTable::encode_originals(const RowFormat& format, Rows rows, Job& job) {
   const auto codec = element_codec(format.dtype, format.dimension);
@@ -104,13 +115,10 @@ void RowTable::save(ContainerContents& contents) const {
 
 void RowTable::offer(const StoredRows& rows, std::span<const std::uint32_t> positions,
                      QueryState& state) const {
-  constexpr std::size_t kGroup = 32;
-  std::array<const std::byte*, kGroup> vectors;
   std::array<float, kGroup> distances;
   for (std::size_t first = 0; first < positions.size(); first += kGroup) {
     const auto group = positions.subspan(first, std::min(kGroup, positions.size() - first));
-    for (std::size_t i = 0; i < group.size(); ++i) prefetch(vectors[i] = rows.column.row(group[i]));
-    rows.scorer.score(state.query, std::span(vectors).first(group.size()), distances.data());
+    rows.score(state.query, group, distances.data());
     for (std::size_t i = 0; i < group.size(); ++i) {
       if (distances[i] <= state.best.threshold()) {
         state.best.offer({distances[i], group[i], ids_[group[i]]});

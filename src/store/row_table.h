@@ -23,6 +23,7 @@ struct StoredRows {
   void decode(std::size_t position, float* vector) const {
     scorer.codec->decode(column.row(position), vector);
   }
+  void score(const Query& query, std::span<const std::uint32_t> positions, float* distances) const;
 };
 
 // What every dense index in our container holds: ids, originals and, if quantised, codes, all in

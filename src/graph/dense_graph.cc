@@ -1,0 +1,130 @@
+#include "graph/dense_graph.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/scratch.h"
+#include "graph/builder.h"
+#include "graph/code_choice.h"
+#include "graph/node_plan.h"
+#include "io/checksum.h"
+
+namespace nearmost {
+namespace {
+
+class ColumnIdentity final : public RowIdentity {
+ public:
+  explicit ColumnIdentity(const Column& column) : column_(column) {}
+
+  std::uint64_t fingerprint(std::uint32_t position) const override {
+    return checksum(row(position));
+  }
+  bool same(std::uint32_t position, std::uint32_t other) const override {
+    return std::ranges::equal(row(position), row(other));
+  }
+
+ private:
+  std::span<const std::byte> row(std::uint32_t position) const {
+    return {column_.row(position), column_.row_bytes()};
+  }
+
+  const Column& column_;
+};
+
+Graph linked(Graph graph, const WalkSpace& space, const GraphShape& shape,
+             std::span<const std::uint32_t> originals, Job& job) {
+  const auto make_scorer = [&]() -> std::unique_ptr<NodeScorer> {
+    auto scorer = std::make_unique<WalkScorer>();
+    scorer->bind(space);
+    return scorer;
+  };
+  return link_rows(std::move(graph),
+                   {shape, originals, ColumnIdentity(space.rows.column), make_scorer}, job);
+}
+
+}  // namespace
+
+DenseGraph::DenseGraph(Graph graph, WalkSpace space, const IdTable& ids, std::size_t default_width)
+    : search_(std::move(graph), ids), space_(std::move(space)), default_width_(default_width) {}
+
+std::shared_ptr<const DenseGraph> DenseGraph::build(const RowTable& table, const GraphShape& shape,
+                                                    Job& job) {
+  const StoredRows& rows = table.representation();
+  rows.column.preload(job);
+  const std::vector<Probe> probes = draw_probes(rows, job);
+  const CodeChoice choice = choose_codes(rows, probes, job);
+  const auto originals = find_originals(ColumnIdentity(rows.column), 0, table.size(), job);
+  Graph graph = plan_graph(shape, originals, choice.cells);
+  const WalkSpace space = WalkSpace{rows, graph.numbering, choice.codec}.covering(rows, job);
+  auto built = std::make_shared<DenseGraph>(linked(std::move(graph), space, shape, originals, job),
+                                            space, table.ids(), 0);
+  built->calibrate(probes, job);
+  return built;
+}
+
+std::shared_ptr<const DenseGraph> DenseGraph::open(const RowTable& table, const GraphShape& shape,
+                                                   const Container& container) {
+  const Graph graph(container, shape, table.size());
+  return std::make_shared<DenseGraph>(
+      graph, WalkSpace::open(container, table.representation(), graph.numbering), table.ids(),
+      container.number("ef", 1, kMostResults));
+}
+
+std::shared_ptr<const DenseGraph> DenseGraph::covering(const RowTable& table,
+                                                       const GraphShape& shape, Job& job) const {
+  Graph graph = search_.graph();
+  const Growth growth = growth_for(graph, table.size());
+  if (growth == Growth::rebuild) return build(table, shape, job);
+  const WalkSpace space = space_.covering(table.representation(), job);
+  if (growth == Growth::link) {
+    const auto originals =
+        find_originals(ColumnIdentity(space.rows.column), graph.linked(), table.size(), job);
+    graph = linked(std::move(graph), space, shape, originals, job);
+  }
+  return std::make_shared<DenseGraph>(std::move(graph), space, table.ids(), default_width_);
+}
+
+void DenseGraph::calibrate(std::span<const Probe> probes, Job& job) {
+  job.begin("calibrating", 0);
+  default_width_ = calibrate_width(probes.size(), job, [&](std::size_t i, std::size_t width) {
+    const Probe& probe = probes[i];
+    QueryState state;
+    state.start(Query(probe.vector), kProbeResults);
+    search(state, {.width = width, .excluded = search_.graph().numbering.node_of(probe.position)},
+           {}, false);
+    const auto right = std::ranges::count_if(
+        state.best.unordered(), [&](const Hit& hit) { return hit.distance <= probe.reach(); });
+    return static_cast<std::size_t>(right);
+  });
+}
+
+void DenseGraph::save(ContainerContents& contents) const {
+  search_.graph().save(contents);
+  space_.save(contents);
+}
+
+void DenseGraph::describe(OptionMap& details) const {
+  const CodeShape shape = space_.codec ? space_.codec->shape() : CodeShape{};
+  details["ef"] = std::to_string(default_width_);
+  details["walk_codes"] =
+      space_.codec ? fmt::format("{} x {} bits", shape.codes(), shape.nibbles ? 4 : 7) : "none";
+  details["walk_bytes"] = std::to_string(search_.graph().bytes() + space_.bytes());
+}
+
+void DenseGraph::preload(Job& job) const {
+  search_.graph().preload(job);
+  space_.preload(job);
+}
+
+void DenseGraph::search(QueryState& state, const WalkOptions& walk, const RowFilter& filter,
+                        bool scores_all) const {
+  const Scratch<WalkScorer> scorer;
+  scorer->bind(space_);
+  scorer->aim_at(state.query);
+  const auto score = [&](std::span<const std::uint32_t> positions, float* distances) {
+    space_.rows.score(state.query, positions, distances);
+  };
+  search_.search({*scorer, score, state.best, state.stats, scores_all}, walk, filter);
+}
+
+}  // namespace nearmost

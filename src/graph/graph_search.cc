@@ -1,0 +1,188 @@
+#include "graph/graph_search.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "base/scratch.h"
+#include "graph/tune.h"
+
+namespace nearmost {
+namespace {
+
+// A walk of width w costs about as much as scanning this many times w rows.
+constexpr double kScannedRowsPerHop = 40;
+
+// Estimates err, so a beam keeps more nodes than there are results to find.
+std::size_t spare_for(std::size_t k) {
+  static const double s = tune("SPARE", 1.5);
+  return s * k + 4;
+}
+
+}  // namespace
+
+struct GraphSearch::Workspace {
+  Walker walker;
+  std::vector<Node> nodes;
+  // The candidates, best estimate first.
+  std::vector<std::uint32_t> positions;
+  std::vector<float> estimates;
+};
+
+GraphSearch::GraphSearch(Graph graph, IdTable ids)
+    : graph_(std::move(graph)), ids_(std::move(ids)) {}
+
+// A filter changes only the walk's width: rejected nodes are bridges like any others. If too few
+// eligible nodes turn up, it walks again as much wider as that suggests, or scans if that is
+// cheaper.
+void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFilter& filter) const {
+  const Scratch<Workspace> work;
+  const std::size_t k = query.best.k();
+  const std::size_t ef = walk.width = std::max(walk.width, k);
+  const auto rows = static_cast<double>(ids_.size());
+  const double allowed = std::min(rows, static_cast<double>(filter.count().value_or(ids_.size())));
+  const double widest =
+      filter.active() ? allowed / kScannedRowsPerHop : std::max(1024.0, rows / 16);
+  const auto wanted = static_cast<double>(k + k / 2);
+  query.stats.width = ef;
+
+  for (double share = allowed / rows; share > 0;) {
+    if (filter.active()) {
+      const double width =
+          std::max(static_cast<double>(ef) / std::sqrt(share), 1.5 * wanted / share);
+      walk.width = static_cast<std::size_t>(std::min(width, rows));
+    }
+    if (static_cast<double>(walk.width) > widest) break;
+    walk.capacity = std::max(walk.width, k + spare_for(k));
+    work->walker.walk(graph_, query.estimates, walk);
+    if (graph_.linked() < ids_.size()) {
+      work->walker.scan_range(query.estimates, graph_.linked(), ids_.size());
+      work->walker.beam().sort();
+    }
+    const auto found = static_cast<double>(keep_eligible(filter, *work));
+    if (found >= (filter.active() ? wanted : static_cast<double>(k))) {
+      query.stats.plan = Plan::graph;
+      score(query, filter, true, *work);
+      return;
+    }
+    if (!filter.active()) break;
+    share = std::min(share / 2, (found + 0.5) / static_cast<double>(walk.width));
+  }
+  query.stats.plan = filter.active() ? Plan::filtered_scan : Plan::scan;
+  scan(query, ef + 2 * spare_for(k), filter, *work);
+  keep_eligible({}, *work);
+  score(query, {}, false, *work);
+}
+
+// Lists the beam's nodes that have an eligible row, and returns how many rows that is, at least.
+std::size_t GraphSearch::keep_eligible(const RowFilter& filter, Workspace& work) const {
+  const std::span<const Neighbour> entries = work.walker.beam().entries();
+  for (const Neighbour entry : entries) graph_.numbering.prefetch_position(entry.node());
+  work.positions.clear();
+  work.estimates.clear();
+  for (const Neighbour entry : entries) {
+    const std::uint32_t position = graph_.numbering.position_of(entry.node());
+    bool eligible = passes(filter, position);
+    if (!eligible)
+      graph_.for_each_twin(position,
+                           [&](std::uint32_t twin) { return !(eligible = passes(filter, twin)); });
+    if (!eligible) continue;
+    work.positions.push_back(position);
+    work.estimates.push_back(entry.distance());
+  }
+  return work.positions.size();
+}
+
+void GraphSearch::scan(const GraphQuery& query, std::size_t width, const RowFilter& filter,
+                       Workspace& work) const {
+  Walker& walker = work.walker;
+  walker.beam().reset(std::min(width, ids_.size()));
+  if (filter.count() && filter.positions == nullptr) {
+    const auto nodes =
+        std::static_pointer_cast<const std::vector<Node>>(filter.ids->memo(identity_, [&] {
+          return std::make_shared<const std::vector<Node>>(allowed_nodes(*filter.ids));
+        }));
+    walker.scan(query.estimates, *nodes);
+  } else {
+    constexpr std::size_t kStep = 1024;
+    for (Node begin = 0; begin < ids_.size(); begin += kStep) {
+      work.nodes.clear();
+      for (Node node = begin; node < std::min(ids_.size(), begin + kStep); ++node) {
+        if (passes(filter, graph_.numbering.position_of(node))) work.nodes.push_back(node);
+      }
+      walker.scan(query.estimates, work.nodes);
+    }
+  }
+  walker.beam().sort();
+}
+
+std::vector<Node> GraphSearch::allowed_nodes(const IdFilter& filter) const {
+  std::vector<Node> nodes;
+  const Numbering& numbering = graph_.numbering;
+  if (filter.count() > ids_.size() / 16) {
+    for (Node node = 0; node < ids_.size(); ++node) {
+      if (filter.allows(ids_[numbering.position_of(node)])) nodes.push_back(node);
+    }
+  } else if (ids_.is_identity()) {
+    filter.for_each([&](std::int64_t id) {
+      if (static_cast<std::uint64_t>(id) < ids_.size()) nodes.push_back(numbering.node_of(id));
+    });
+  } else {
+    const auto id_of = [&](std::uint32_t position) { return ids_[position]; };
+    if (const std::scoped_lock lock(sorting_); positions_by_id_.empty()) {
+      std::vector<std::uint32_t> order(ids_.size());
+      std::iota(order.begin(), order.end(), 0);
+      if (!std::ranges::is_sorted(order, {}, id_of)) std::ranges::sort(order, {}, id_of);
+      positions_by_id_ = std::move(order);
+    }
+    filter.for_each([&](std::int64_t id) {
+      for (const std::uint32_t position :
+           std::ranges::equal_range(positions_by_id_, id, {}, id_of)) {
+        nodes.push_back(numbering.node_of(position));
+      }
+    });
+  }
+  return nodes;
+}
+
+// Goes down the candidates until the next estimate is beyond the k-th result by more than any
+// estimate so far has been too high.
+void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool with_twins,
+                        Workspace& work) const {
+  constexpr std::size_t kMostAtOnce = 32;
+  static const float margin = tune("MARGIN", 0.1);
+  const std::size_t count = work.positions.size();
+  const std::size_t certain = query.scores_all ? count : std::max(query.best.k() + 2, count / 8);
+  std::array<float, kMostAtOnce> distances;
+  float least_excess = kInfinity;
+  float most_excess = -kInfinity;
+  std::size_t next = 0;
+  for (;;) {
+    const float limit =
+        query.best.threshold() + most_excess + margin * (most_excess - least_excess);
+    const std::size_t most =
+        std::min(count, next + (next < certain ? std::min(kMostAtOnce, certain - next) : 12));
+    std::size_t end = next;
+    while (end < most && (end < certain || !(work.estimates[end] > limit))) ++end;
+    if (end == next) break;
+    query.score(std::span(work.positions).subspan(next, end - next), distances.data());
+    for (const float distance : std::span(distances).first(end - next)) {
+      const std::uint32_t position = work.positions[next];
+      const float excess = work.estimates[next++] - distance;
+      least_excess = std::min(least_excess, excess);
+      most_excess = std::max(most_excess, excess);
+      if (distance > query.best.threshold()) continue;
+      const auto offer = [&](std::uint32_t row) {
+        if (passes(filter, row)) query.best.offer({distance, row, ids_[row]});
+        return true;
+      };
+      offer(position);
+      if (with_twins) graph_.for_each_twin(position, offer);
+    }
+  }
+  query.stats.rows_scanned += work.walker.take_nodes_scored();
+  query.stats.rows_scored += next;
+}
+
+}  // namespace nearmost

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "graph/walker.h"
+#include "scan/part.h"
+#include "store/id_table.h"
+
+namespace nearmost {
+
+// One query, as the graph search sees it.
+struct GraphQuery {
+  // Aimed at the query, and good for every row of the index, linked or not.
+  NodeScorer& estimates;
+  // Writes the distances to report for the rows at these positions.
+  FunctionRef<void(std::span<const std::uint32_t> positions, float* distances)> score;
+  TopK& best;
+  SearchStats& stats;
+  // Scores every candidate, not only those whose estimates leave them a chance.
+  bool scores_all = false;
+};
+
+// Answers queries from a graph: it picks a walk or a scan by cost, then scores the candidates. A
+// result is short only if too few rows are eligible. Safe for concurrent use.
+class GraphSearch {
+ public:
+  GraphSearch(Graph graph, IdTable ids);
+
+  const Graph& graph() const { return graph_; }
+  // `walk.width` is the search's ef, and `walk.capacity` is chosen here.
+  void search(const GraphQuery& query, WalkOptions walk, const RowFilter& filter) const;
+
+ private:
+  struct Workspace;
+
+  bool passes(const RowFilter& filter, std::uint32_t position) const {
+    return !filter.active() || filter.allows(ids_[position], position);
+  }
+  std::size_t keep_eligible(const RowFilter& filter, Workspace& work) const;
+  void scan(const GraphQuery& query, std::size_t width, const RowFilter& filter,
+            Workspace& work) const;
+  std::vector<Node> allowed_nodes(const IdFilter& filter) const;
+  void score(const GraphQuery& query, const RowFilter& filter, bool with_twins,
+             Workspace& work) const;
+
+  Graph graph_;
+  IdTable ids_;
+  // Filters remember their allowed nodes for as long as this lives.
+  std::shared_ptr<const void> identity_ = std::make_shared<char>();
+  mutable std::mutex sorting_;
+  mutable std::vector<std::uint32_t> positions_by_id_;
+};
+
+}  // namespace nearmost

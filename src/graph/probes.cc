@@ -1,0 +1,36 @@
+#include "graph/probes.h"
+
+#include "base/random.h"
+#include "scan/list_scan.h"
+#include "store/table_source.h"
+
+namespace nearmost {
+
+std::vector<Probe> draw_probes(const StoredRows& rows, Job& job) {
+  constexpr std::size_t kProbes = 128;
+  constexpr std::size_t kNeighbours = 64;
+  const std::size_t count = rows.column.size();
+  std::vector<Probe> probes(kProbes);
+  QueryBatch batch;
+  const QueryStates states = batch.resize(kProbes);
+  Random random(count);
+  for (std::size_t i = 0; i < kProbes; ++i) {
+    probes[i].position = (i * count + random.below(count)) / kProbes;
+    probes[i].vector.resize(rows.scorer.dimension());
+    rows.decode(probes[i].position, probes[i].vector.data());
+    states[i]->start(Query(probes[i].vector), kNeighbours + 1);
+  }
+  job.begin("sampling", 0);
+  const PartLoader loader(
+      std::make_shared<TableSource>(rows, IdTable().with_rows({}, count), nullptr),
+      std::make_shared<PartCache>(0));
+  scan_lists(loader, states, std::vector<std::uint32_t>(kProbes), {}, job);
+  for (std::size_t i = 0; i < kProbes; ++i) {
+    for (const Hit& hit : states[i]->best.sort()) {
+      if (hit.position != probes[i].position) probes[i].neighbours.push_back(hit);
+    }
+  }
+  return probes;
+}
+
+}  // namespace nearmost

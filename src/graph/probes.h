@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "graph/calibration.h"
+#include "rank/top_k.h"
+#include "store/row_table.h"
+
+namespace nearmost {
+
+// A row that stands in for a query, with its true neighbours, nearest first and without itself.
+struct Probe {
+  std::uint32_t position = 0;
+  std::vector<float> vector;
+  std::vector<Hit> neighbours;
+
+  // The distance within which a result counts as right.
+  float reach() const { return neighbours[kProbeResults - 1].distance; }
+};
+
+// Rows drawn at random and searched exactly. There must be more than a hundred rows.
+std::vector<Probe> draw_probes(const StoredRows& rows, Job& job);
+
+}  // namespace nearmost

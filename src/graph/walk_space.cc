@@ -1,0 +1,187 @@
+#include "graph/walk_space.h"
+
+#include <algorithm>
+
+namespace nearmost {
+namespace {
+
+bool needs_norms(Metric metric) {
+  return metric == Metric::inner_product || metric == Metric::mips_l2;
+}
+
+Column extended(const Column& column, Buffer rows, std::size_t row_bytes, Job& job) {
+  if (column.size() == 0) return {SharedBytes::of(std::move(rows)), row_bytes};
+  return column.joined_with_rows(rows.bytes(), job);
+}
+
+}  // namespace
+
+void read_for_walk(const StoredRows& rows, std::size_t position, float* vector) {
+  rows.decode(position, vector);
+  if (rows.scorer.metric == Metric::cosine) normalize({vector, rows.scorer.dimension()}, vector);
+}
+
+WalkSpace WalkSpace::open(const Container& container, StoredRows rows, Numbering numbering) {
+  WalkSpace space{std::move(rows), std::move(numbering), nullptr};
+  const std::size_t count = space.rows.column.size();
+  if (container.has("walk.codes")) {
+    space.codec = std::make_shared<WalkCodec>(container, space.rows.scorer.dimension());
+    space.codes = container.column("walk.codes", count, space.codec->shape().record_bytes(),
+                                   Placement::resident);
+  }
+  if (needs_norms(space.rows.scorer.metric)) {
+    space.squared_norms = container.column("walk.norms", count, sizeof(float));
+  }
+  return space;
+}
+
+WalkSpace WalkSpace::covering(StoredRows all, Job& job) const {
+  constexpr std::size_t kTogether = 64;
+  WalkSpace space = *this;
+  space.rows = std::move(all);
+  const bool has_norms = needs_norms(rows.scorer.metric);
+  if (!codec && !has_norms) return space;
+  const std::size_t first = std::max(codes.size(), squared_norms.size());
+  const std::size_t count = space.rows.column.size() - first;
+  const std::size_t dimension = rows.scorer.dimension();
+  const std::size_t record_bytes = codec ? codec->shape().record_bytes() : 0;
+  Buffer records(count * record_bytes);
+  Buffer norms(has_norms ? count * sizeof(float) : 0);
+  job.begin("encoding", count);
+  // Rows are long and records short, so it is the records that are put out of order.
+  job.for_ranges(count, kTogether, [&](std::size_t begin, std::size_t end, std::size_t) {
+    thread_local std::vector<float> vector_scratch;
+    thread_local std::vector<std::byte> record_scratch;
+    float* vectors = at_least(vector_scratch, kTogether * dimension);
+    std::byte* encoded = at_least(record_scratch, kTogether * record_bytes);
+    const auto place_of = [&](std::size_t i) { return numbering.node_of(first + i) - first; };
+    for (std::size_t i = begin; i < end; ++i) {
+      float* vector = vectors + (i - begin) * dimension;
+      read_for_walk(space.rows, first + i, vector);
+      if (has_norms) norms.as<float>()[place_of(i)] = simd::squared_norm({vector, dimension});
+    }
+    if (codec) codec->encode({vectors, (end - begin) * dimension}, encoded);
+    for (std::size_t i = begin; i < end; ++i) {
+      std::copy_n(encoded + (i - begin) * record_bytes, record_bytes,
+                  records.data() + place_of(i) * record_bytes);
+    }
+    job.advance(end - begin);
+  });
+  if (codec) space.codes = extended(codes, std::move(records), record_bytes, job);
+  if (has_norms)
+    space.squared_norms = extended(squared_norms, std::move(norms), sizeof(float), job);
+  return space;
+}
+
+void WalkSpace::save(ContainerContents& contents) const {
+  if (codec) {
+    codec->save(contents);
+    contents.add("walk.codes", codes);
+  }
+  if (needs_norms(rows.scorer.metric)) contents.add("walk.norms", squared_norms);
+}
+
+void WalkSpace::preload(Job& job) const {
+  codes.preload(job);
+  squared_norms.preload(job);
+}
+
+std::size_t WalkSpace::bytes() const {
+  return (codec ? codes.bytes() + codec->bytes() : rows.column.bytes()) + squared_norms.bytes();
+}
+
+void WalkScorer::bind(const WalkSpace& space) {
+  space_ = &space;
+  if (space.codec) {
+    const CodeShape& shape = space.codec->shape();
+    records_ = {space.codes.contiguous(), shape.record_bytes(), shape.nibbles};
+    at_least(weights_, 2 * shape.record_bytes());
+  } else {
+    records_ = {};
+    row_scorer_ = space.rows.scorer;
+    at_least(vector_, row_scorer_.dimension());
+  }
+}
+
+void WalkScorer::aim_at(const Query& query) {
+  const Metric metric = space_->rows.scorer.metric;
+  const WalkCodec* codec = space_->codec.get();
+  uses_norms_ = codec != nullptr && metric == Metric::mips_l2;
+  own_norm_ = query.squared_norm;
+  if (codec == nullptr) {
+    row_scorer_.metric = metric;
+    row_query_ = query;
+  } else if (metric == Metric::inner_product) {
+    code_query_ = codec->negated_dot_with(query.values, weights_.data());
+  } else if (metric == Metric::cosine) {
+    float* unit = at_least(vector_, query.values.size());
+    normalize(query.values, unit);
+    const simd::NodeQuery twice =
+        codec->squared_distance_from({unit, query.values.size()}, 1, weights_.data());
+    code_query_ = {twice.weights, twice.base / 2, 0.5F, twice.dot_weight / 2, twice.offset / 2};
+  } else {
+    code_query_ = codec->squared_distance_from(query.values, 1, weights_.data());
+  }
+}
+
+void WalkScorer::aim_at_node(Node node) {
+  const Metric metric = space_->rows.scorer.metric;
+  uses_norms_ = needs_norms(metric);
+  if (uses_norms_) own_norm_ = space_->squared_norms.at<float>(node);
+  if (records_.data != nullptr) {
+    space_->codes.row(node);
+    code_query_ = space_->codec->squared_distance_from(records_, node, weights_.data());
+  } else {
+    space_->rows.decode(space_->numbering.position_of(node), vector_.data());
+    row_scorer_.metric = uses_norms_ ? Metric::l2 : metric;
+    row_query_ = Query({vector_.data(), row_scorer_.dimension()});
+  }
+}
+
+void WalkScorer::prefetch(Nodes nodes, std::size_t lines) const {
+  const std::size_t most = lines == 0 ? 256 * kCacheLine : lines * kCacheLine;
+  if (records_.data == nullptr) {
+    const Column& column = space_->rows.column;
+    for (const Node node : nodes) {
+      nearmost::prefetch(column.row(space_->numbering.position_of(node)),
+                         std::min(most, column.row_bytes()));
+    }
+    return;
+  }
+  for (std::size_t line = 0; line < std::min(most, records_.record_bytes); line += kCacheLine) {
+    for (const Node node : nodes)
+      nearmost::prefetch(records_.data + node * records_.record_bytes + line);
+  }
+}
+
+void WalkScorer::score(Nodes nodes, float* distances) {
+  if (records_.data == nullptr) {
+    score_rows(nodes, distances);
+  } else {
+    if (!space_->codes.complete()) {
+      for (const Node node : nodes) space_->codes.row(node);
+    }
+    simd::score_nodes(records_, code_query_, nodes, distances);
+  }
+  if (uses_norms_) apply_norms(nodes, distances);
+}
+
+void WalkScorer::score_rows(Nodes nodes, float* distances) {
+  pointers_.clear();
+  for (const Node node : nodes)
+    pointers_.push_back(space_->rows.column.row(space_->numbering.position_of(node)));
+  row_scorer_.score(row_query_, pointers_, distances);
+}
+
+void WalkScorer::apply_norms(Nodes nodes, float* distances) const {
+  constexpr float kLeastNorm = 1e-18F;
+  const bool inverts = space_->rows.scorer.metric == Metric::inner_product;
+  const float own = std::max(own_norm_, kLeastNorm);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const float other = std::max(space_->squared_norms.at<float>(nodes[i]), kLeastNorm);
+    distances[i] = inverts ? distances[i] / other / own
+                           : (distances[i] + std::abs(own - other)) / std::max(own, other);
+  }
+}
+
+}  // namespace nearmost

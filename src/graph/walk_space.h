@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/walk_codec.h"
+#include "store/row_table.h"
+
+namespace nearmost {
+
+// Decodes a row, and under cosine scales it to unit length.
+void read_for_walk(const StoredRows& rows, std::size_t position, float* vector);
+
+// Dense rows as a graph sees them, by node. Immutable, and cheap to copy.
+struct WalkSpace {
+  StoredRows rows;
+  Numbering numbering;
+  // Null if no codes rank these rows well enough, and the walk scores the rows themselves.
+  std::shared_ptr<const WalkCodec> codec;
+  Column codes{};
+  Column squared_norms{};  // only under inner_product and mips_l2
+
+  static WalkSpace open(const Container& container, StoredRows rows, Numbering numbering);
+  // With codes for the rows of `all` that have none yet.
+  WalkSpace covering(StoredRows all, Job& job) const;
+  void save(ContainerContents& contents) const;
+  void preload(Job& job) const;
+  // What a walk can touch.
+  std::size_t bytes() const;
+};
+
+// Graphs are built on squared L2. Under inner_product that is between x / |x|^2, which draws the
+// long vectors, the likely results, into a well-linked core. mips_l2 follows from L2 and the norms.
+class WalkScorer final : public NodeScorer {
+ public:
+  void bind(const WalkSpace& space);
+  // Distances are then estimates of the metric's own.
+  void aim_at(const Query& query);
+
+  void aim_at_node(Node node) override;
+  void prefetch(Nodes nodes, std::size_t lines) const override;
+  void score(Nodes nodes, float* distances) override;
+
+ private:
+  void score_rows(Nodes nodes, float* distances);
+  void apply_norms(Nodes nodes, float* distances) const;
+
+  const WalkSpace* space_ = nullptr;
+  simd::NodeRecords records_;
+  simd::NodeQuery code_query_;
+  Scorer row_scorer_;
+  Query row_query_;
+  bool uses_norms_ = false;
+  float own_norm_ = 0;
+  std::vector<std::int8_t> weights_;
+  std::vector<float> vector_;
+  std::vector<const std::byte*> pointers_;
+};
+
+}  // namespace nearmost

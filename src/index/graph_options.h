@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "graph/walker.h"
+#include "index/option_reader.h"
+#include "nearmost/search.h"
+
+// The options of hnsw and vamana, in the graph's own terms.
+namespace nearmost {
+
+// An index of this many rows or fewer has no graph, and is scanned.
+inline constexpr std::size_t kMostRowsWithoutGraph = 1000;
+
+GraphShape read_hnsw_shape(OptionReader& options);
+GraphShape read_vamana_shape(OptionReader& options);
+
+std::string_view type_of(const GraphShape& shape);
+void describe(const GraphShape& shape, OptionMap& details);
+
+WalkOptions walk_options(const SearchOptions& options, std::size_t k, std::size_t calibrated_width);
+
+}  // namespace nearmost
