@@ -1,0 +1,1 @@
+"""Measures nearmost and its peers side by side. Run it as ``python -m bench``."""
