@@ -38,6 +38,40 @@ struct IvfFlat {
   std::optional<std::size_t> nlist{};
 };
 
+struct IvfSq {
+  std::optional<Metric> metric{};
+  std::optional<std::size_t> nlist{};
+};
+
+struct IvfPq {
+  std::optional<Metric> metric{};
+  std::optional<std::size_t> nlist{};
+  std::optional<std::size_t> m{};
+  std::optional<std::size_t> bits{};
+  std::optional<bool> use_opq{};
+};
+
+struct IvfRq {
+  std::optional<Metric> metric{};
+  std::optional<std::size_t> nlist{};
+  std::optional<std::size_t> bits{};
+};
+
+struct Ivf {
+  std::optional<Metric> metric{};
+  std::optional<std::size_t> nlist{};
+  std::optional<std::size_t> n_iterations{};
+  std::optional<bool> use_soar{};
+  Storage storage{};
+};
+
+struct IvfRabitq {
+  std::optional<Metric> metric{};
+  std::optional<std::size_t> nlist{};
+  std::optional<std::size_t> total_bits{};
+  std::optional<std::size_t> sample_count{};
+};
+
 struct Hnsw {
   std::optional<Metric> metric{};
   std::optional<std::size_t> m{};
@@ -65,6 +99,11 @@ struct BuildOptions {
   BuildOptions(std::initializer_list<OptionMap::value_type> pairs) : values(pairs) {}
   BuildOptions(const Flat& options);
   BuildOptions(const IvfFlat& options);
+  BuildOptions(const IvfSq& options);
+  BuildOptions(const IvfPq& options);
+  BuildOptions(const IvfRq& options);
+  BuildOptions(const Ivf& options);
+  BuildOptions(const IvfRabitq& options);
   BuildOptions(const Hnsw& options);
   BuildOptions(const Vamana& options);
   // NOLINTEND(google-explicit-constructor)

@@ -6,6 +6,7 @@
 #include "index/flat_engine.h"
 #include "index/graph_engine.h"
 #include "index/ivf_flat_recipe.h"
+#include "index/ivf_recipe.h"
 #include "index/paimon_engine.h"
 #include "paimon/ivf_flat.h"
 
@@ -24,6 +25,8 @@ constexpr std::array kTypes = {
     IndexType{"flat", flat_recipe, open_flat},
     IndexType{"hnsw", hnsw_recipe, open_graph},
     IndexType{"vamana", vamana_recipe, open_graph},
+    IndexType{"ivf", ivf_recipe, open_ivf},
+    IndexType{"ivf_rabitq", ivf_rabitq_recipe, open_ivf},
     IndexType{"ivf_flat", ivf_flat_recipe, nullptr},
 };
 

@@ -20,12 +20,7 @@ PaimonEngine::PaimonEngine(paimon::IvfFile file, const OpenOptions& options)
 
 void PaimonEngine::search(QueryStates queries, const SearchOptions& options,
                           const RowFilter& filter, Job& job) const {
-  if (!options.linear) {
-    probe_lists(centroids_, loader_, info_.count, queries, options, filter, job);
-    return;
-  }
-  probe_lists(centroids_, loader_, info_.count, queries, {.width = Nprobe{INT64_MAX}}, filter, job);
-  for (QueryState* state : queries) state->stats.plan = Plan::scan;
+  probe_lists({centroids_, loader_, info_.count}, queries, options, filter, job);
 }
 
 Verified PaimonEngine::verify(Job& job) const {
@@ -52,9 +47,7 @@ std::vector<float> PaimonEngine::centroids() const {
 
 ListContents PaimonEngine::read_list(std::size_t list) const {
   const ListSource& source = loader_.source();
-  if (list >= source.list_count()) {
-    reject("there is no list {}: the index has {}", list, source.list_count());
-  }
+  check_list_number(list, source.list_count());
   ListContents contents;
   for (std::uint32_t index = 0; index < source.parts_in(list); ++index) {
     source.read({static_cast<std::uint32_t>(list), index})

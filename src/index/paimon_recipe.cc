@@ -3,16 +3,25 @@
 #include <algorithm>
 
 #include "index/catalog.h"
+#include "index/given_model.h"
 #include "io/container.h"
 #include "io/output.h"
 #include "ivf/probe.h"
 #include "paimon/list_ids.h"
 #include "paimon/list_table.h"
-#include "simd/elementwise.h"
 #include "store/row_format.h"
 #include "train/kmeans.h"
 
 namespace nearmost {
+namespace {
+
+void check_model_size(std::uint64_t centroid_values) {
+  if (centroid_values > paimon::kMostModelElements) {
+    reject("nlist x dimension must not exceed {}", paimon::kMostModelElements);
+  }
+}
+
+}  // namespace
 
 class PaimonRecipe::ListAssembler final : public Assembler {
  public:
@@ -45,9 +54,7 @@ PaimonRecipe::PaimonRecipe(OptionReader& options)
                  {"memory", "local", "local_storage", "remote", "remote_storage", "object_store"});
   options.choice("ivf.coarse-assignment", {"exact"});
   if (!nlist_ && expected_count_) nlist_ = automatic_nlist(*expected_count_);
-  if (nlist_.value_or(1) * dimension_ > paimon::kMostModelElements) {
-    reject("nlist x dimension must not exceed {}", paimon::kMostModelElements);
-  }
+  check_model_size(nlist_.value_or(1) * dimension_);
 }
 
 std::size_t PaimonRecipe::list_count() const {
@@ -90,15 +97,9 @@ void PaimonRecipe::train(Rows sample, Job& job) {
 }
 
 void PaimonRecipe::adopt(Model& model) {
-  auto given = model.extract("centroids");
-  if (!given) reject("the model needs centroids");
-  const std::size_t size = given.mapped().size();
-  const std::size_t lists = nlist_.value_or(std::max<std::size_t>(size / dimension_, 1));
-  if (size != lists * dimension_ || size > paimon::kMostModelElements) {
-    reject("centroids has {} values, but nlist x dimension is {} x {}", size, lists, dimension_);
-  }
-  if (!simd::all_below(given.mapped(), kInfinity)) reject("centroids must be finite");
-  set_centroids(std::move(given.mapped()));
+  std::vector<float> given = take_centroids(model, nlist_, dimension_);
+  check_model_size(given.size());
+  set_centroids(std::move(given));
 }
 
 void PaimonRecipe::set_centroids(std::vector<float> values) {

@@ -138,7 +138,7 @@ std::vector<Group> run_group_search(const Engine& engine, std::span<const float>
   }
   SearchOptions each_round = options;
   // A scan that looks at every row may as well look at its original.
-  each_round.linear = fill == GroupFill::every_group;
+  if (!engine.search_kind().probes_lists) each_round.linear = fill == GroupFill::every_group;
   return collect_groups(groups, fill, [&](std::size_t k, const PositionTest& wanted) {
     QueryBatch batch;
     const QueryStates states = batch.resize(1);

@@ -89,14 +89,18 @@ void TableEngine::search(QueryStates queries, const SearchOptions& options, cons
     first_stage(queries, options, filter, job);
   }
   if (!options.refine) return;
+  for (std::size_t i = 0; i < queries.size(); ++i) queries[i]->query = unencoded[i];
+  refine(queries, k, options, job);
+}
 
+void TableEngine::refine(QueryStates queries, std::size_t k, const SearchOptions& options,
+                         Job& job) const {
   job.for_ranges(queries.size(), 16, [&](std::size_t begin, std::size_t end, std::size_t) {
     const Scratch<Positions> positions;
     for (std::size_t i = begin; i < end; ++i) {
       QueryState& state = *queries[i];
       positions->clear();
       for (const Hit& hit : state.best.unordered()) positions->push_back(hit.position);
-      state.query = unencoded[i];
       state.best.reset(k, options.radius.value_or(kInfinity));
       table_.offer(table_.originals(), *positions, state);
     }

@@ -50,6 +50,8 @@ class TableEngine : public Engine {
   RowTable table_with(Rows rows, Ids ids, Job& job) const;
   // Scores every eligible row of the representation.
   void scan(QueryStates queries, const RowFilter& filter, Job& job) const;
+  // Keeps the k best of each query's candidates, scored again from the originals.
+  void refine(QueryStates queries, std::size_t k, const SearchOptions& options, Job& job) const;
   void preload_scan(Job& job) const { representation_.preload(job); }
 
  private:

@@ -34,6 +34,36 @@ BuildOptions::BuildOptions(const IvfFlat& options) : values(common("ivf_flat", o
   put(values, "nlist", options.nlist);
 }
 
+BuildOptions::BuildOptions(const IvfSq& options) : values(common("ivf_sq", options.metric)) {
+  put(values, "nlist", options.nlist);
+}
+
+BuildOptions::BuildOptions(const IvfPq& options) : values(common("ivf_pq", options.metric)) {
+  put(values, "nlist", options.nlist);
+  put(values, "pq.m", options.m);
+  put(values, "pq.bits", options.bits);
+  put(values, "use-opq", options.use_opq);
+}
+
+BuildOptions::BuildOptions(const IvfRq& options) : values(common("ivf_rq", options.metric)) {
+  put(values, "nlist", options.nlist);
+  put(values, "rq.bits", options.bits);
+}
+
+BuildOptions::BuildOptions(const Ivf& options)
+    : values(common("ivf", options.metric, options.storage)) {
+  put(values, "nlist", options.nlist);
+  put(values, "n_iterations", options.n_iterations);
+  put(values, "use_soar", options.use_soar);
+}
+
+BuildOptions::BuildOptions(const IvfRabitq& options)
+    : values(common("ivf_rabitq", options.metric)) {
+  put(values, "nlist", options.nlist);
+  put(values, "total_bits", options.total_bits);
+  put(values, "sample_count", options.sample_count);
+}
+
 BuildOptions::BuildOptions(const Hnsw& options)
     : values(common("hnsw", options.metric, options.storage)) {
   put(values, "m", options.m);

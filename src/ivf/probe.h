@@ -5,6 +5,7 @@
 
 #include "base/job.h"
 #include "nearmost/search.h"
+#include "scan/code_space.h"
 #include "scan/part_loader.h"
 #include "train/centroids.h"
 
@@ -17,10 +18,20 @@ std::size_t automatic_nlist(std::uint64_t rows);
 Centroids centroids_for_rows(std::vector<float> values, std::size_t dimension, Metric metric);
 Centroids centroids_for_queries(std::vector<float> values, std::size_t dimension, Metric metric);
 
-// Scans the lists nearest each query. Without an explicit nprobe, it allows for the filter and
-// then doubles the lists of each query whose result is short.
-void probe_lists(const Centroids& centroids, const PartLoader& lists, std::uint64_t rows,
-                 QueryStates queries, const SearchOptions& options, const RowFilter& filter,
-                 Job& job);
+// Rejects the number of a list that isn't there.
+void check_list_number(std::size_t list, std::size_t list_count);
+
+struct InvertedLists {
+  const Centroids& centroids;
+  const PartLoader& parts;
+  std::uint64_t rows = 0;
+  // Null if the parts take queries as they are.
+  const CodeSpace* code_space = nullptr;
+};
+
+// Scans the lists nearest each query, or all of them for a linear search. Without an explicit
+// nprobe, it allows for the filter and then doubles the lists of each query whose result is short.
+void probe_lists(const InvertedLists& lists, QueryStates queries, const SearchOptions& options,
+                 const RowFilter& filter, Job& job);
 
 }  // namespace nearmost

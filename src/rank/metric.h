@@ -12,10 +12,18 @@ namespace nearmost {
 struct Query {
   std::span<const float> values;
   float squared_norm = 0;
+  // What a CodeSpace made of it, for parts that scan that space's codes.
+  const std::byte* prepared = nullptr;
 
   Query() = default;
   explicit Query(std::span<const float> vector)
       : values(vector), squared_norm(simd::squared_norm(vector)) {}
+
+  Query with_prepared(const std::byte* form) const {
+    Query query = *this;
+    query.prepared = form;
+    return query;
+  }
 };
 
 // Whether a squared norm is far enough from FP32's limits to divide by.

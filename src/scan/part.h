@@ -24,6 +24,12 @@ struct Candidate {
   float floor = 0;  // a lower bound on its distance, in the part's own terms
 };
 
+// A row that scored better than the statistical floor that might have ruled it out.
+struct DoubtedHit {
+  Hit hit;
+  float floor = 0;
+};
+
 // One query on its way through a search. One thread uses it at a time, so it shares no cache line.
 struct alignas(kCacheLine) QueryState {
   Query query;
@@ -31,23 +37,36 @@ struct alignas(kCacheLine) QueryState {
   SearchStats stats;
   // Left until the scan's end, when the threshold is tightest. Their parts must live until then.
   std::vector<Candidate> postponed;
+  // Whether these were scored depends on the order of the scan, so they set no threshold.
+  std::vector<DoubtedHit> doubted;
 
   void start(const Query& target, std::size_t k, float radius = kInfinity) {
     query = target;
     best.reset(k, radius);
     stats = {};
     postponed.clear();
+    doubted.clear();
   }
 
   // Takes over what another thread found for the same query.
   void absorb(const QueryState& other) {
     for (const Hit& hit : other.best.unordered()) best.offer(hit);
     postponed.insert(postponed.end(), other.postponed.begin(), other.postponed.end());
+    doubted.insert(doubted.end(), other.doubted.begin(), other.doubted.end());
     stats.rows_scanned += other.stats.rows_scanned;
     stats.rows_scored += other.stats.rows_scored;
   }
 
   void settle_postponed(const RowFilter& filter);
+
+  // After a scan, takes the doubted hits that it would have scored in any order.
+  void admit_doubted() {
+    const float threshold = best.threshold();
+    for (const DoubtedHit& one : doubted) {
+      if (one.floor <= threshold) best.offer(one.hit);
+    }
+    doubted.clear();
+  }
 };
 
 using QueryStates = std::span<QueryState* const>;

@@ -23,6 +23,7 @@ class Quantizer {
 
   void save(ContainerContents& contents) const;
   const std::shared_ptr<const Codec>& codec() const { return codec_; }
+  const std::optional<Rotation>& rotation() const { return rotation_; }
 
   // Overwrites `vector`.
   void encode(float* vector, std::byte* row) const;

@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "store/gather.h"
+
 namespace nearmost {
 namespace {
 
@@ -101,6 +103,17 @@ RowTable RowTable::with_rows(Rows rows, Ids ids, Job& job) const {
     longer.codes_.column = codes_.column.with_rows(longer.encode_codes(size(), job).bytes);
   }
   return longer;
+}
+
+RowTable RowTable::reordered(std::span<const std::uint32_t> positions, std::uint64_t budget,
+                             Job& job) const {
+  std::vector<std::int64_t> ids(positions.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = ids_[positions[i]];
+  RowTable copy = *this;
+  copy.ids_ = IdTable().with_rows(ids, ids.size());
+  copy.originals_.column = gather_rows(originals_.column, positions, budget, job);
+  if (quantizer_) copy.codes_.column = gather_rows(codes_.column, positions, budget, job);
+  return copy;
 }
 
 void RowTable::save(ContainerContents& contents) const {

@@ -37,6 +37,9 @@ class RowTable {
   RowTable(const RowFormat& format, const Container& container);
 
   RowTable with_rows(Rows rows, Ids ids, Job& job) const;
+  // A copy with the rows at these positions, in this order. See gather_rows() for the budget.
+  RowTable reordered(std::span<const std::uint32_t> positions, std::uint64_t budget,
+                     Job& job) const;
   void save(ContainerContents& contents) const;
 
   const RowFormat& format() const { return format_; }

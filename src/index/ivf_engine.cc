@@ -1,0 +1,175 @@
+#include "index/ivf_engine.h"
+
+#include <algorithm>
+
+#include "ivf/probe.h"
+#include "ivf/table_lists.h"
+#include "store/gather.h"
+
+namespace nearmost {
+namespace {
+
+// The table's own scans take the tags below this.
+constexpr std::uint64_t kListsTag = 2;
+
+}  // namespace
+
+IvfEngine::Contents IvfEngine::grouped(const Design& design, const RowTable& table,
+                                       std::span<const std::uint32_t> lists, Job& job) {
+  const Buckets by_list(lists, design.model.centroids().count());
+  Contents contents{table.reordered(by_list.all(), design.options.memory_budget, job),
+                    ListLayout(by_list), {}};
+  if (const auto& rabitq = design.model.rabitq()) {
+    std::vector<std::uint32_t> list_of_slot(lists.size());
+    std::ranges::transform(by_list.all(), list_of_slot.begin(),
+                           [&](std::uint32_t position) { return lists[position]; });
+    contents.rabitq_codes = {design.model.encode(contents.table, list_of_slot, job),
+                             rabitq->format().row_bytes()};
+  }
+  return contents;
+}
+
+IvfEngine::IvfEngine(std::shared_ptr<const Design> design, Contents contents, TableHome shared)
+    : TableEngine(design->model.rabitq() ? "ivf_rabitq" : "ivf", std::move(contents.table),
+                  std::move(shared)),
+      design_(std::move(design)),
+      layout_(std::make_shared<ListLayout>(std::move(contents.layout))),
+      rabitq_codes_(std::move(contents.rabitq_codes)),
+      lists_(list_source(), home().cache, kListsTag) {
+  if (is_rabitq()) {
+    info_.details.clear();
+  } else {
+    info_.details["quantize"] = to_string(table().format().quantize.value_or(Encoding::fp32));
+  }
+  info_.details.insert(design_->details.begin(), design_->details.end());
+}
+
+std::shared_ptr<const ListSource> IvfEngine::list_source() const {
+  const StoredRows& stored = table().representation();
+  const auto make_part = [design = design_, scorer = stored.scorer](
+                             std::size_t list, RowRun run) -> std::shared_ptr<const Part> {
+    if (design->model.rabitq()) return design->model.part_of(list, run);
+    run.scorer = scorer;
+    return std::make_shared<RowPart>(std::move(run));
+  };
+  return std::make_shared<TableLists>(info_.dimension, is_rabitq() ? rabitq_codes_ : stored.column,
+                                      table().ids(), layout_,
+                                      home().container ? home().container->input() : nullptr,
+                                      make_part);
+}
+
+float IvfEngine::query_limit(const SearchOptions& options) const {
+  if (!is_rabitq() || (options.linear && options.refine)) return TableEngine::query_limit(options);
+  return residual_code_limit(info_.metric);
+}
+
+// Only grouping looks at positions, so other searches leave slots in their place.
+void IvfEngine::search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
+                       Job& job) const {
+  if (filter.positions == nullptr) {
+    search_slots(queries, options, filter, job);
+    return;
+  }
+  const auto wants = [&](std::uint32_t slot) {
+    return (*filter.positions)(layout_->position_of(slot));
+  };
+  const PositionTest wanted = wants;
+  search_slots(queries, options, {filter.ids, &wanted}, job);
+  for (QueryState* state : queries) {
+    const std::vector hits(state->best.unordered().begin(), state->best.unordered().end());
+    state->best.reset(state->best.k());
+    for (const Hit& hit : hits) {
+      state->best.offer({hit.distance, layout_->position_of(hit.position), hit.id});
+    }
+  }
+}
+
+void IvfEngine::search_slots(QueryStates queries, const SearchOptions& options,
+                             const RowFilter& filter, Job& job) const {
+  if (!is_rabitq() || (options.linear && options.refine)) {
+    TableEngine::search(queries, options, filter, job);
+    return;
+  }
+  const std::size_t k = queries.front()->best.k();
+  for (QueryState* state : queries) {
+    if (options.refine) state->best.reset(candidates_to_refine(k, options));
+  }
+  first_stage(queries, options, filter, job);
+  if (options.refine) refine(queries, k, options, job);
+}
+
+void IvfEngine::first_stage(QueryStates queries, const SearchOptions& options,
+                            const RowFilter& filter, Job& job) const {
+  const IvfModel& model = design_->model;
+  probe_lists({model.probed(), lists_, info_.count, model.code_space()}, queries, options, filter,
+              job);
+  if (!ScanFilter(filter, info_.count).narrow) return;
+  for (QueryState* state : queries) {
+    if (state->stats.width == layout_->list_count()) state->stats.plan = Plan::filtered_scan;
+  }
+}
+
+GroupFill IvfEngine::group_fill(const SearchOptions& options) const {
+  return is_rabitq() && !options.refine ? GroupFill::every_group : TableEngine::group_fill(options);
+}
+
+void IvfEngine::write(Sink& sink, Job& job) const {
+  if (layout_->is_grouped()) {
+    TableEngine::write(sink, job);
+    return;
+  }
+  const ListLayout::Places places = layout_->places();
+  const Buckets by_list(places.lists, layout_->list_count());
+  std::vector<std::uint32_t> slots(places.slots.size());
+  std::ranges::transform(by_list.all(), slots.begin(),
+                         [&](std::uint32_t position) { return places.slots[position]; });
+  const std::uint64_t budget = design_->options.memory_budget;
+  Contents regrouped{table().reordered(slots, budget, job), ListLayout(by_list),
+                     is_rabitq() ? gather_rows(rabitq_codes_, slots, budget, job) : Column()};
+  IvfEngine(design_, std::move(regrouped), {nullptr, design_->options})
+      .TableEngine::write(sink, job);
+}
+
+void IvfEngine::save_structure(ContainerContents& contents, Job& /*job*/) const {
+  design_->model.save(contents);
+  layout_->save(contents);
+  if (is_rabitq()) contents.add("rabitq_codes", rabitq_codes_);
+}
+
+std::shared_ptr<const Engine> IvfEngine::with_rows(Rows rows, Ids ids, Job& job) const {
+  if (is_rabitq()) check_values(rows, info_.dimension, "row", job, query_limit({}));
+  RowTable longer = table_with(rows, ids, job);
+  const std::vector<std::uint32_t> lists = design_->model.assign(longer, info_.count, job);
+  if (longer.quantizer() != table().quantizer()) {
+    // A small table learns its quantiser again. It must see the rows in the order that `flat`
+    // would, and no cached list is of use afterwards.
+    ListLayout::Places places = layout_->places();
+    places.lists.insert(places.lists.end(), lists.begin(), lists.end());
+    const RowTable as_added = table().reordered(places.slots, UINT64_MAX, job);
+    return std::make_shared<IvfEngine>(
+        design_, grouped(*design_, as_added.with_rows(rows, ids, job), places.lists, job),
+        TableHome(home().container, design_->options));
+  }
+  Column codes;
+  if (is_rabitq()) codes = rabitq_codes_.with_rows(design_->model.encode(longer, lists, job).bytes);
+  return std::make_shared<IvfEngine>(
+      design_, Contents{std::move(longer), layout_->with_rows(lists), std::move(codes)}, home());
+}
+
+std::vector<float> IvfEngine::centroids() const {
+  const auto values = design_->model.centroids().values;
+  return {values.begin(), values.end()};
+}
+
+ListContents IvfEngine::read_list(std::size_t list) const {
+  check_list_number(list, layout_->list_count());
+  const std::vector<std::uint32_t> slots = layout_->slots_of(list);
+  ListContents contents{{}, std::vector<float>(slots.size() * info_.dimension)};
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    contents.ids.push_back(table().ids()[slots[i]]);
+    table().originals().decode(slots[i], &contents.vectors[i * info_.dimension]);
+  }
+  return contents;
+}
+
+}  // namespace nearmost

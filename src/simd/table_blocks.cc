@@ -1,0 +1,265 @@
+#include "simd/table_blocks.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cfloat>
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/table_blocks.cc"
+#include <hwy/foreach_target.h>
+
+#include "simd/ops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nearmost::simd::HWY_NAMESPACE {
+namespace {
+
+// No wider than a column.
+using Column8 = hn::CappedTag<std::uint8_t, kTableRows>;
+using ColumnSigned8 = hn::RebindToSigned<Column8>;
+using Column16 = hn::Repartition<std::uint16_t, Column8>;
+using Column32 = hn::Repartition<std::int32_t, Column8>;
+using ColumnFloat = hn::Repartition<float, Column8>;
+using Codes = hn::Vec<Column8>;
+
+constexpr std::size_t kWidth = hn::MaxLanes(Column8());
+// As many bytes as a 16-bit sum can take.
+constexpr std::size_t kColumnsPerWidening = 256;
+constexpr std::size_t kPrefetchDistance = 1024;
+
+// The entry at each index's low four bits, or 0 where its top bit is set.
+HWY_INLINE Codes entries_at(const std::uint8_t* table, Codes indexes) {
+#if HWY_TARGET != HWY_AVX3 && HWY_TARGET != HWY_AVX2
+  indexes = hn::And(indexes, hn::Set(Column8(), 0x8F));
+#endif
+  return hn::TableLookupBytesOr0(hn::LoadDup128(Column8(), table), indexes);
+}
+
+HWY_INLINE Codes look_up_nibbles(const std::uint8_t* tables, Codes codes) {
+  const Codes mask = hn::Set(Column8(), 0x0F);
+  const Codes high = hn::BitCast(Column8(), hn::ShiftRight<4>(hn::BitCast(Column16(), codes)));
+  return hn::Add(entries_at(tables, hn::And(codes, mask)),
+                 entries_at(tables + 16, hn::And(high, mask)));
+}
+
+// Each half of a table is 8 rows of 16 entries, and each row is stored as its XOR with the row
+// before. Counting a code down by 16s reads the rows up to its own, and zeros from then on.
+HWY_INLINE Codes look_up_bytes(const std::uint8_t* table, Codes codes) {
+  const auto sixteen = hn::Set(ColumnSigned8(), 16);
+  auto low = hn::BitCast(ColumnSigned8(), codes);
+  auto high = hn::Xor(low, hn::Set(ColumnSigned8(), -128));
+  Codes found = hn::Zero(Column8());
+  NEARMOST_UNROLL
+  for (std::size_t row = 0; row < 8; ++row) {
+    found = hn::Xor(found, hn::Xor(entries_at(table + 16 * row, hn::BitCast(Column8(), low)),
+                                   entries_at(table + 128 + 16 * row, hn::BitCast(Column8(), high))));
+    low = hn::SaturatedSub(low, sixteen);
+    high = hn::SaturatedSub(high, sixteen);
+  }
+  return found;
+}
+
+// sums[j] gets the sums of bytes j, j + 4, j + 8 and so on.
+template <Lookup kLookup>
+HWY_INLINE void sum_columns(const std::uint8_t* codes, std::size_t columns,
+                            const std::uint8_t* tables, hn::Vec<Column32> (&sums)[4]) {
+  NEARMOST_UNROLL
+  for (auto& sum : sums) sum = hn::Zero(Column32());
+  for (std::size_t first = 0; first < columns; first += kColumnsPerWidening) {
+    // Pairs of bytes are added as they lie. Taking off the odd bytes' share leaves the even ones'.
+    auto both = hn::Zero(Column16());
+    auto odd = both;
+    const std::size_t end = std::min(columns, first + kColumnsPerWidening);
+#pragma GCC unroll 2
+    for (std::size_t column = first; column < end; ++column) {
+      prefetch(codes + column * kTableRows + kPrefetchDistance);
+      const Codes bytes = hn::LoadU(Column8(), codes + column * kTableRows);
+      const auto pairs = hn::BitCast(Column16(), kLookup == Lookup::bytes
+                                                     ? look_up_bytes(tables + 256 * column, bytes)
+                                                     : look_up_nibbles(tables + 32 * column, bytes));
+      both = hn::Add(both, pairs);
+      odd = hn::Add(odd, hn::ShiftRight<8>(pairs));
+    }
+    const hn::Vec<Column16> halves[2] = {hn::Sub(both, hn::ShiftLeft<8>(odd)), odd};
+    NEARMOST_UNROLL
+    for (std::size_t j = 0; j < 2; ++j) {
+      const auto words = hn::BitCast(hn::RebindToUnsigned<Column32>(), halves[j]);
+      sums[j] = hn::Add(sums[j], hn::And(hn::BitCast(Column32(), words), hn::Set(Column32(), 0xFFFF)));
+      sums[j + 2] = hn::Add(sums[j + 2], hn::BitCast(Column32(), hn::ShiftRight<16>(words)));
+    }
+  }
+}
+
+template <Lookup kLookup>
+void floors_for(const TableBlocks blocks, const TableQuery query, float* HWY_RESTRICT out) {
+  const ColumnFloat tag;
+  const auto* block = reinterpret_cast<const std::uint8_t*>(blocks.data);
+  for (std::size_t i = 0; i < blocks.count; ++i, block += blocks.stride(), out += kTableRows) {
+    const auto* factors = reinterpret_cast<const float*>(block + blocks.columns * kTableRows);
+    prefetch(block + blocks.columns * kTableRows + kPrefetchDistance,
+             (kLookup == Lookup::signs ? 3 : 1) * kTableRows * sizeof(float));
+    for (std::size_t first = 0; first < kTableRows; first += kWidth) {
+      hn::Vec<Column32> sums[4];
+      sum_columns<kLookup>(block + first, blocks.columns, query.tables, sums);
+      NEARMOST_UNROLL
+      for (std::size_t j = 0; j < 4; ++j) {
+        const std::size_t row = 8 * j + first / 4;
+        const auto sum = hn::MulAdd(hn::ConvertTo(tag, sums[j]), hn::Set(tag, query.scale.step),
+                                    hn::Set(tag, query.scale.offset));
+        auto floor = hn::Add(hn::LoadU(tag, factors + row), hn::Set(tag, query.base));
+        if constexpr (kLookup == Lookup::signs) {
+          floor = hn::MulAdd(hn::LoadU(tag, factors + kTableRows + row), sum, floor);
+          floor = hn::NegMulAdd(hn::LoadU(tag, factors + 2 * kTableRows + row),
+                                hn::Set(tag, query.spread), floor);
+        } else {
+          floor = hn::Add(floor, sum);
+        }
+        const auto is_finite = hn::Lt(hn::Abs(floor), hn::Set(tag, kInfinity));
+        hn::StoreU(hn::IfThenElse(is_finite, floor, hn::Set(tag, -FLT_MAX)), tag, out + row);
+      }
+    }
+  }
+}
+
+// Where each of 32 entries finds its term for each of its four bits, among 8 weights' positive
+// parts followed by their negative parts.
+constexpr auto kTermPlaces = [] {
+  std::array<std::array<std::uint8_t, 32>, 4> places{};
+  for (std::size_t bit = 0; bit < 4; ++bit) {
+    for (std::size_t entry = 0; entry < 32; ++entry) {
+      places[bit][entry] = entry / 16 * 4 + bit + (((entry >> bit) & 1) != 0 ? 0 : 8);
+    }
+  }
+  return places;
+}();
+
+struct Range {
+  float least;
+  float greatest;
+};
+
+HWY_INLINE Range range_of(const float* values, std::size_t count) {
+  Floats least = load_floats(values);
+  Floats greatest = least;
+  for (std::size_t i = kLanes; i < count; i += kLanes) {
+    least = hn::Min(least, load_floats(values + i));
+    greatest = hn::Max(greatest, load_floats(values + i));
+  }
+  return {min_of(least), max_of(greatest)};
+}
+
+}  // namespace
+
+void floors_of(const TableBlocks& blocks, const TableQuery& query, float* out) {
+  static constexpr std::array kByLookup = {floors_for<Lookup::signs>, floors_for<Lookup::nibbles>,
+                                           floors_for<Lookup::bytes>};
+  kByLookup[static_cast<std::size_t>(blocks.lookup)](blocks, query, out);
+}
+
+std::size_t select_between(std::span<const float> values, float above, float at_most,
+                           std::uint32_t* HWY_RESTRICT out) {
+  std::size_t selected = 0;
+  for (std::size_t first = 0; first < values.size(); first += 32) {
+    Floats within[32 / kLanes];
+    NEARMOST_UNROLL
+    for (std::size_t v = 0; v < 32 / kLanes; ++v) {
+      const Floats value = load_floats(&values[first + v * kLanes]);
+      within[v] = hn::VecFromMask(F32(), hn::And(hn::Gt(value, hn::Set(F32(), above)),
+                                                 hn::Le(value, hn::Set(F32(), at_most))));
+    }
+    for (std::uint32_t bits = bits_of_32(within); bits != 0; bits &= bits - 1) {
+      out[selected++] = first + std::countr_zero(bits);
+    }
+  }
+  return selected;
+}
+
+std::int32_t make_sign_tables(std::span<const std::int8_t> weights,
+                              std::uint8_t* HWY_RESTRICT tables) {
+  const ColumnSigned8 tag;
+  const hn::Repartition<std::uint64_t, Column8> words;
+  auto magnitudes = hn::Zero(words);
+  for (std::size_t i = 0; i < weights.size(); i += 8) {
+    const auto eight = hn::Set(words, load<std::uint64_t>(&std::as_bytes(weights)[i]));
+    const auto negated = hn::BitCast(words, hn::Neg(hn::BitCast(tag, eight)));
+    const Codes terms = hn::BitCast(
+        Column8(), hn::Max(hn::BitCast(tag, hn::OddEven(negated, eight)), hn::Zero(tag)));
+    magnitudes = hn::Add(magnitudes, hn::SumsOf8(terms));
+    for (std::size_t first = 0; first < 32; first += kWidth) {
+      Codes entries = hn::Zero(Column8());
+      NEARMOST_UNROLL
+      for (const auto& places : kTermPlaces) {
+        entries =
+            hn::Add(entries, hn::TableLookupBytes(terms, hn::LoadU(Column8(), &places[first])));
+      }
+      hn::StoreU(entries, Column8(), tables + 4 * i + first);
+    }
+  }
+  return static_cast<std::int32_t>(hn::GetLane(hn::SumOfLanes(words, magnitudes)) / (kWidth / 16));
+}
+
+TableScale make_code_tables(std::span<const float> entries, std::size_t width,
+                            std::uint8_t* HWY_RESTRICT tables) {
+  float widest = 0;
+  for (std::size_t first = 0; first < entries.size(); first += width) {
+    const Range range = range_of(&entries[first], width);
+    widest = std::max(widest, range.greatest - range.least);
+  }
+  // Two nibbles' entries are added as bytes.
+  const float top = width == 16 ? 127 : 255;
+  const Floats per_step = hn::Set(F32(), widest > 1e-30F ? top / widest : 0);
+  double offset = 0;
+  for (std::size_t first = 0; first < entries.size(); first += width) {
+    const float least = range_of(&entries[first], width).least;
+    offset += least;
+    for (std::size_t i = first; i < first + width; i += kLanes) {
+      const Floats steps =
+          hn::Mul(hn::Sub(load_floats(&entries[i]), hn::Set(F32(), least)), per_step);
+      const hn::Rebind<std::uint8_t, F32> narrow;
+      hn::StoreU(hn::DemoteTo(narrow, hn::ConvertTo(I32(), steps)), narrow, tables + i);
+    }
+  }
+  const hn::Full128<std::uint8_t> row;
+  for (std::size_t half = 0; width == 256 && half < entries.size(); half += 128) {
+    for (std::uint8_t* at = tables + half + 112; at > tables + half; at -= 16) {
+      hn::StoreU(hn::Xor(hn::LoadU(row, at), hn::LoadU(row, at - 16)), row, at);
+    }
+  }
+  return {widest / top, static_cast<float>(offset)};
+}
+
+}  // namespace nearmost::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nearmost::simd {
+
+HWY_EXPORT(floors_of);
+void floors_of(const TableBlocks& blocks, const TableQuery& query, float* out) {
+  HWY_DYNAMIC_DISPATCH(floors_of)(blocks, query, out);
+}
+
+HWY_EXPORT(select_between);
+std::size_t select_between(std::span<const float> values, float above, float at_most,
+                           std::uint32_t* out) {
+  return HWY_DYNAMIC_DISPATCH(select_between)(values, above, at_most, out);
+}
+
+HWY_EXPORT(make_sign_tables);
+std::int32_t make_sign_tables(std::span<const std::int8_t> weights, std::uint8_t* tables) {
+  return HWY_DYNAMIC_DISPATCH(make_sign_tables)(weights, tables);
+}
+
+HWY_EXPORT(make_code_tables);
+TableScale make_code_tables(std::span<const float> entries, std::size_t width,
+                            std::uint8_t* tables) {
+  return HWY_DYNAMIC_DISPATCH(make_code_tables)(entries, width, tables);
+}
+
+}  // namespace nearmost::simd
+#endif
