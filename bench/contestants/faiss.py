@@ -108,9 +108,10 @@ class FaissIvfFlat(Faiss):
 
 @dataclass(frozen=True)
 class FaissPanorama(FaissIvfFlat):
-    """The lists of `plain` after a PCA, with the number of levels that searches fastest."""
+    """The lists of `plain` after a PCA, with the levels and block size that search fastest."""
 
     plain: FaissIvfFlat
+    block_sizes: tuple[int, ...] = (128, 32, 64, 1024)
 
     def make(self, data: DenseSet) -> Any:
         faiss = self.library()
@@ -122,10 +123,9 @@ class FaissPanorama(FaissIvfFlat):
         quantizer.add(pca.apply(self.plain.centroids(data)))
         rows, sample = pca.apply(data.base), pca.apply(data.queries[:100])
 
-        def with_levels(levels: int) -> Any:
-            metric = self.metric(data)
+        def laid_out(levels: int, block_size: int) -> Any:
             lists = faiss.IndexIVFFlatPanorama(
-                quantizer, data.dimension, self.nlist, levels, metric
+                quantizer, data.dimension, self.nlist, levels, self.metric(data), True, block_size
             )
             lists.add(rows)
             lists.nprobe = 64
@@ -135,11 +135,14 @@ class FaissPanorama(FaissIvfFlat):
             return min(repeat(lambda: lists.search(sample, K), number=1, repeat=5))
 
         levels = [count for count in (2, 4, 6, 8, 12, 16, 24, 32) if count * 8 <= data.dimension]
-        return faiss.IndexPreTransform(pca, min(map(with_levels, levels or [1]), key=seconds))
+        best = min(levels or [1], key=lambda count: seconds(laid_out(count, self.block_sizes[0])))
+        fastest = min((laid_out(best, size) for size in self.block_sizes), key=seconds)
+        return faiss.IndexPreTransform(pca, fastest)
 
     def describe(self, folder: Path) -> dict[str, Any]:
         index = self.read(folder)
-        return {"levels": self.library().downcast_index(index.index).n_levels}
+        lists = self.library().downcast_index(index.index)
+        return {"levels": lists.n_levels, "block_size": lists.batch_size}
 
 
 @dataclass(frozen=True)
