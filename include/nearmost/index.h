@@ -13,6 +13,7 @@
 #include "nearmost/options.h"
 #include "nearmost/rows.h"
 #include "nearmost/search.h"
+#include "nearmost/sparse.h"
 
 namespace nearmost {
 
@@ -21,7 +22,7 @@ class Engine;
 struct IndexInfo {
   std::string type;
   Metric metric = Metric::l2;
-  std::size_t dimension = 0;
+  std::size_t dimension = 0;  // 0 for sparse vectors
   std::uint64_t count = 0;
   // Every resolved build option, and what the build chose from the data.
   OptionMap details;
@@ -61,8 +62,18 @@ class Index {
                                    const SearchOptions& options = {},
                                    const Context& context = {}) const;
 
+  // The same three, for an index of sparse vectors.
+  Results search(const SparseRows& queries, const SearchOptions& options = {},
+                 const Context& context = {}) const;
+  void search(const SparseRows& queries, const SearchOptions& options, const ResultSpans& out,
+              const Context& context = {}) const;
+  std::vector<Group> search_groups(const SparseRows& query, const GroupOptions& groups,
+                                   const SearchOptions& options = {},
+                                   const Context& context = {}) const;
+
   // Publishes a new snapshot with these rows; running searches keep the old one. No file changes.
   void add(Rows rows, Ids ids = {}, const Context& context = {});
+  void add(const SparseRows& rows, Ids ids = {}, const Context& context = {});
 
   // Does now the loading that the first searches would do.
   void optimize_for_search(const Context& context = {}) const;
@@ -80,12 +91,17 @@ class Index {
  private:
   struct State;
   std::shared_ptr<const Engine> snapshot() const;
+  template <class Grow>
+  void grow(const Context& context, const Grow& longer);
 
   std::unique_ptr<State> state_;
 };
 
 // Trains on `rows` and indexes them. The index keeps no reference to its inputs.
 Index build(Rows rows, Ids ids, const BuildOptions& options, const Context& context = {});
+// Sparse vectors take the types flat and hnsw. Their metric is inner_product, and may be left out.
+Index build(const SparseRows& rows, Ids ids, const BuildOptions& options,
+            const Context& context = {});
 
 // Opens an index of any type. A path is memory-mapped.
 Index open(const std::filesystem::path& path, const OpenOptions& options = {});

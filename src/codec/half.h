@@ -21,4 +21,13 @@ inline std::uint16_t to_half(float value) {
   return static_cast<std::uint16_t>(sign | (magnitude < 0x1p-14F ? subnormal : normal));
 }
 
+// Exact. The half float must be finite.
+inline float from_half(std::uint16_t half) {
+  const std::int32_t magnitude = half & 0x7FFF;
+  const float value = magnitude < 0x400
+                          ? static_cast<float>(magnitude) * 0x1p-24F
+                          : std::bit_cast<float>((magnitude << 13) + ((127 - 15) << 23));
+  return (half & 0x8000) == 0 ? value : -value;
+}
+
 }  // namespace nearmost

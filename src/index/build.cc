@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "index/catalog.h"
+#include "index/sparse_types.h"
 #include "io/atomic_file.h"
 #include "nearmost/writer.h"
 #include "train/reservoir.h"
@@ -15,10 +16,8 @@ Recipe& unless_used_up(const std::unique_ptr<Recipe>& recipe, std::string_view o
 
 }  // namespace
 
-void check_ids(Ids ids, Rows rows) {
-  if (!ids.empty() && ids.size() != rows.count()) {
-    reject("there are {} ids for {} rows", ids.size(), rows.count());
-  }
+void check_ids(Ids ids, std::size_t rows) {
+  if (!ids.empty() && ids.size() != rows) reject("there are {} ids for {} rows", ids.size(), rows);
 }
 
 std::vector<std::int64_t> ids_or_positions(Ids ids, std::size_t rows, std::uint64_t first) {
@@ -35,7 +34,7 @@ Index build(Rows rows, Ids ids, const BuildOptions& options, const Context& cont
     reader.infer("expected-vector-count", std::max<std::size_t>(rows.count(), 1));
     const std::unique_ptr<Recipe> recipe = make_recipe(std::move(reader));
     recipe->check_rows(rows, job);
-    check_ids(ids, rows);
+    check_ids(ids, rows.count());
     if (rows.count() <= recipe->sample_size()) {
       recipe->train(rows, job);
     } else if (recipe->sample_size() != 0) {
@@ -44,6 +43,16 @@ Index build(Rows rows, Ids ids, const BuildOptions& options, const Context& cont
       recipe->train(reservoir.sample(), job);
     }
     Index index(recipe->build(rows, ids, job));
+    job.finish();
+    return index;
+  });
+}
+
+Index build(const SparseRows& rows, Ids ids, const BuildOptions& options, const Context& context) {
+  return operation("build", context, [&](Job& job) {
+    const auto empty = empty_sparse_engine(OptionReader(options.values));
+    check_ids(ids, rows.count());
+    Index index(empty->with_sparse_rows(rows, ids, job));
     job.finish();
     return index;
   });
@@ -113,7 +122,7 @@ std::size_t Writer::dimension() const { return unless_used_up(recipe_, "writer")
 void Writer::add(Ids ids, Rows rows, const Context& context) {
   operation("Writer.add", context, [&](Job& job) {
     unless_used_up(recipe_, "writer").check_rows(rows, job);
-    check_ids(ids, rows);
+    check_ids(ids, rows.count());
     assembler_->add(ids_or_positions(ids, rows.count(), count_), rows, job);
     count_ += rows.count();
   });

@@ -8,6 +8,7 @@
 #include "index/ivf_flat_recipe.h"
 #include "index/ivf_recipe.h"
 #include "index/paimon_engine.h"
+#include "index/sparse_types.h"
 #include "paimon/ivf_flat.h"
 
 namespace nearmost {
@@ -38,7 +39,8 @@ std::shared_ptr<const Engine> open_container(const std::shared_ptr<const Contain
     fail(ErrorCode::not_supported, "{} holds an index of the unknown type '{}'",
          container->input()->name(), name);
   }
-  return type->open(container, options);
+  return holds_sparse_rows(*container) ? open_sparse(container, options)
+                                       : type->open(container, options);
 }
 
 paimon::IvfFile open_paimon(const std::shared_ptr<const Input>& input,

@@ -1,8 +1,31 @@
 #include "index/engine.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 
 namespace nearmost {
+
+std::size_t scaled_candidates(std::size_t k, const SearchOptions& options) {
+  const double scaled = static_cast<double>(k) * options.scale_factor.value_or(10);
+  return std::max(k, static_cast<std::size_t>(std::min<double>(scaled, INT32_MAX)));
+}
+
+void Engine::reject_other_kind() const {
+  reject("the index holds {} vectors, not {} ones", is_sparse() ? "sparse" : "dense",
+         is_sparse() ? "dense" : "sparse");
+}
+
+void Engine::search_sparse(const SparseRows& /*vectors*/, QueryStates /*queries*/,
+                           const SearchOptions& /*options*/, const RowFilter& /*filter*/,
+                           Job& /*job*/) const {
+  reject_other_kind();
+}
+
+std::shared_ptr<const Engine> Engine::with_sparse_rows(const SparseRows& /*rows*/, Ids /*ids*/,
+                                                       Job& /*job*/) const {
+  reject_other_kind();
+}
 
 GroupFill Engine::group_fill(const SearchOptions& /*options*/) const {
   fail(ErrorCode::not_supported,

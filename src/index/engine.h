@@ -20,6 +20,9 @@ struct SearchKind {
   bool scales = false;        // scale_factor
 };
 
+// How many candidates a refining scan takes from its first stage.
+std::size_t scaled_candidates(std::size_t k, const SearchOptions& options);
+
 // One immutable snapshot of an index of one type. The public Index checks all input before it
 // calls here. Safe for concurrent use.
 class Engine {
@@ -28,6 +31,9 @@ class Engine {
 
   // Type, metric, dimension and count are there at no cost.
   const IndexInfo& info() const { return info_; }
+  bool is_sparse() const { return info_.dimension == 0; }
+  // For sparse vectors that come to a dense index, or the reverse.
+  [[noreturn]] void reject_other_kind() const;
 
   virtual SearchKind search_kind() const = 0;
   // The magnitudes that a query may hold are below this.
@@ -35,12 +41,19 @@ class Engine {
   // Fills each query's `best`, which has been set to the k and the radius to keep.
   virtual void search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
                       Job& job) const = 0;
+  // The same for a sparse index, with one of the sorted `vectors` for each query.
+  virtual void search_sparse(const SparseRows& vectors, QueryStates queries,
+                             const SearchOptions& options, const RowFilter& filter, Job& job) const;
   // Fails with not_supported unless this search can be grouped.
   virtual GroupFill group_fill(const SearchOptions& options) const;
 
   virtual void preload(Job& job) const = 0;
   virtual Verified verify(Job& job) const = 0;
   virtual void write(Sink& sink, Job& job) const = 0;
+
+  // Checks the rows itself.
+  virtual std::shared_ptr<const Engine> with_sparse_rows(const SparseRows& rows, Ids ids,
+                                                         Job& job) const;
 
   // Each of these fails with not_supported unless the type has it.
   virtual std::shared_ptr<const Engine> with_rows(Rows rows, Ids ids, Job& job) const;

@@ -1,5 +1,6 @@
 #include "nearmost/index.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "base/fail.h"
@@ -8,6 +9,20 @@
 #include "io/atomic_file.h"
 
 namespace nearmost {
+namespace {
+
+template <class Queries>
+Results search_into_results(const Engine& engine, const Queries& queries, std::size_t count,
+                            const SearchOptions& options, Job& job) {
+  check_search_options(engine, options);
+  const auto k = static_cast<std::size_t>(options.k);
+  Results results{k, std::vector<std::int64_t>(count * k), std::vector<float>(count * k),
+                  std::vector<SearchStats>(count)};
+  run_search(engine, queries, options, {results.ids, results.distances, results.stats}, job);
+  return results;
+}
+
+}  // namespace
 
 struct Index::State {
   std::mutex adding;  // held through a whole add
@@ -35,17 +50,24 @@ std::uint64_t Index::count() const { return snapshot()->info().count; }
 
 Results Index::search(std::span<const float> queries, const SearchOptions& options,
                       const Context& context) const {
-  return operation("search", [&] {
+  return operation("search", context, [&](Job& job) {
     const auto engine = snapshot();
-    check_search_options(*engine, options);
-    const std::size_t count = queries.size() / engine->info().dimension;
-    const auto k = static_cast<std::size_t>(options.k);
-    Results results{k, std::vector<std::int64_t>(count * k), std::vector<float>(count * k),
-                    std::vector<SearchStats>(count)};
-    Job job(context);
-    run_search(*engine, queries, options, {results.ids, results.distances, results.stats}, job);
-    return results;
+    const std::size_t count = queries.size() / std::max<std::size_t>(engine->info().dimension, 1);
+    return search_into_results(*engine, queries, count, options, job);
   });
+}
+
+Results Index::search(const SparseRows& queries, const SearchOptions& options,
+                      const Context& context) const {
+  return operation("search", context, [&](Job& job) {
+    return search_into_results(*snapshot(), queries, queries.count(), options, job);
+  });
+}
+
+void Index::search(const SparseRows& queries, const SearchOptions& options, const ResultSpans& out,
+                   const Context& context) const {
+  operation("search", context,
+            [&](Job& job) { run_search(*snapshot(), queries, options, out, job); });
 }
 
 void Index::search(std::span<const float> queries, const SearchOptions& options,
@@ -62,15 +84,38 @@ std::vector<Group> Index::search_groups(std::span<const float> query, const Grou
   });
 }
 
-void Index::add(Rows rows, Ids ids, const Context& context) {
+std::vector<Group> Index::search_groups(const SparseRows& query, const GroupOptions& groups,
+                                        const SearchOptions& options,
+                                        const Context& context) const {
+  return operation("search_groups", context, [&](Job& job) {
+    return run_group_search(*snapshot(), query, groups, options, job);
+  });
+}
+
+template <class Grow>
+void Index::grow(const Context& context, const Grow& longer) {
   operation("add", context, [&](Job& job) {
     snapshot();
-    check_ids(ids, rows);
     const std::scoped_lock one_at_a_time(state_->adding);
-    auto engine = snapshot()->with_rows(rows, ids, job);
+    auto engine = longer(*snapshot(), job);
     job.finish();
     const std::scoped_lock lock(state_->swapping);
     state_->engine.swap(engine);
+  });
+}
+
+void Index::add(Rows rows, Ids ids, const Context& context) {
+  grow(context, [&](const Engine& engine, Job& job) {
+    if (engine.is_sparse()) engine.reject_other_kind();
+    check_ids(ids, rows.count());
+    return engine.with_rows(rows, ids, job);
+  });
+}
+
+void Index::add(const SparseRows& rows, Ids ids, const Context& context) {
+  grow(context, [&](const Engine& engine, Job& job) {
+    check_ids(ids, rows.count());
+    return engine.with_sparse_rows(rows, ids, job);
   });
 }
 

@@ -41,7 +41,7 @@ class Recipe {
 };
 
 // Rejects ids that are neither absent nor one a row.
-void check_ids(Ids ids, Rows rows);
+void check_ids(Ids ids, std::size_t rows);
 // The given ids, or else `rows` of them that count up from `first`.
 std::vector<std::int64_t> ids_or_positions(Ids ids, std::size_t rows, std::uint64_t first);
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/scratch.h"
+#include "sparse/rows.h"
 #include "store/row_format.h"
 
 namespace nearmost {
@@ -46,13 +47,51 @@ void check_kind(const Engine& engine, const SearchOptions& options) {
   }
 }
 
-Rows checked_queries(const Engine& engine, std::span<const float> values,
-                     const SearchOptions& options, Job& job) {
-  check_search_options(engine, options);
-  const Rows queries{values, engine.info().dimension};
-  check_values(queries, queries.dimension, "query row", job, engine.query_limit(options));
-  return queries;
-}
+// Checked queries of either kind. search() answers those from `first` on, into started states.
+class DenseQueries {
+ public:
+  DenseQueries(const Engine& engine, std::span<const float> values, const SearchOptions& options,
+               Job& job)
+      : engine_(engine), rows_{values, engine.info().dimension} {
+    if (engine.is_sparse()) engine.reject_other_kind();
+    check_search_options(engine, options);
+    check_values(rows_, rows_.dimension, "query row", job, engine.query_limit(options));
+  }
+
+  std::size_t count() const { return rows_.count(); }
+  void search(std::size_t first, QueryStates states, const SearchOptions& options,
+              const RowFilter& filter, Job& job) const {
+    for (QueryState* state : states) state->query = Query(rows_.slice(first++, 1).values);
+    engine_.search(states, options, filter, job);
+  }
+
+ private:
+  const Engine& engine_;
+  Rows rows_;
+};
+
+class SparseQueries {
+ public:
+  SparseQueries(const Engine& engine, const SparseRows& rows, const SearchOptions& options,
+                Job& job)
+      : engine_(engine) {
+    if (!engine.is_sparse()) engine.reject_other_kind();
+    check_search_options(engine, options);
+    if (rows.count() > 1) storage_.discard_after_use();
+    rows_ = check_and_sort(rows, "query row", *storage_, job, engine.query_limit(options));
+  }
+
+  std::size_t count() const { return rows_.count(); }
+  void search(std::size_t first, QueryStates states, const SearchOptions& options,
+              const RowFilter& filter, Job& job) const {
+    engine_.search_sparse(rows_.slice(first, states.size()), states, options, filter, job);
+  }
+
+ private:
+  const Engine& engine_;
+  Scratch<SparseBuffer> storage_;
+  SparseRows rows_;
+};
 
 void write_results(QueryState& state, std::size_t query, std::size_t k, const ResultSpans& out) {
   const std::span<const Hit> hits = state.best.sort();
@@ -61,6 +100,58 @@ void write_results(QueryState& state, std::size_t query, std::size_t k, const Re
     out.distances[query * k + i] = i < hits.size() ? hits[i].distance : kNoDistance;
   }
   if (!out.stats.empty()) out.stats[query] = state.stats;
+}
+
+template <class Queries>
+void search_batches(const Queries& queries, const SearchOptions& options, const ResultSpans& out,
+                    Job& job) {
+  const std::size_t count = queries.count();
+  const auto k = static_cast<std::size_t>(options.k);
+  if (out.ids.size() != count * k || out.distances.size() != count * k ||
+      (!out.stats.empty() && out.stats.size() != count)) {
+    reject("{} queries with k = {} need {} ids and distances, and {} or no statistics", count, k,
+           count * k, count);
+  }
+  Scratch<QueryBatch> batch;
+  if (count > 1) batch.discard_after_use();
+  job.begin("searching", count);
+  const std::size_t together = std::min(kMostQueriesAtOnce, kMostResultsAtOnce / k);
+  for (std::size_t first = 0; first < count; first += together) {
+    const QueryStates states = batch->resize(std::min(together, count - first));
+    for (QueryState* state : states) state->start({}, k, options.radius.value_or(kInfinity));
+    queries.search(first, states, options, {.ids = options.filter.get()}, job);
+    job.for_ranges(states.size(), ceil_div(2048, k),
+                   [&](std::size_t begin, std::size_t end, std::size_t) {
+                     for (std::size_t i = begin; i < end; ++i)
+                       write_results(*states[i], first + i, k, out);
+                   });
+    job.advance(states.size());
+  }
+}
+
+template <class Queries>
+std::vector<Group> search_groups(const Engine& engine, const Queries& query,
+                                 const GroupOptions& groups, const SearchOptions& options,
+                                 Job& job) {
+  if (query.count() != 1) reject("it takes one query");
+  check_range("group_count", groups.group_count, 1, kMostResults);
+  check_range("k_per_group", groups.k_per_group, 1, kMostResults);
+  const GroupFill fill = engine.group_fill(options);
+  if (groups.labels.size() != engine.info().count) {
+    reject("there are {} labels, but the index has {} rows", groups.labels.size(),
+           engine.info().count);
+  }
+  SearchOptions each_round = options;
+  // A scan that looks at every row may as well look at its original.
+  if (!engine.search_kind().probes_lists) each_round.linear = fill == GroupFill::every_group;
+  return collect_groups(groups, fill, [&](std::size_t k, const PositionTest& wanted) {
+    QueryBatch batch;
+    const QueryStates states = batch.resize(1);
+    states[0]->start({}, k, options.radius.value_or(kInfinity));
+    query.search(0, states, each_round, {options.filter.get(), &wanted}, job);
+    const std::span<const Hit> hits = states[0]->best.sort();
+    return std::vector<Hit>(hits.begin(), hits.end());
+  });
 }
 
 }  // namespace
@@ -95,58 +186,26 @@ void check_search_options(const Engine& engine, const SearchOptions& options) {
   }
 }
 
-void run_search(const Engine& engine, std::span<const float> values, const SearchOptions& options,
+void run_search(const Engine& engine, std::span<const float> queries, const SearchOptions& options,
                 const ResultSpans& out, Job& job) {
-  const Rows queries = checked_queries(engine, values, options, job);
-  const std::size_t count = queries.count();
-  const auto k = static_cast<std::size_t>(options.k);
-  if (out.ids.size() != count * k || out.distances.size() != count * k ||
-      (!out.stats.empty() && out.stats.size() != count)) {
-    reject("{} queries with k = {} need {} ids and distances, and {} or no statistics", count, k,
-           count * k, count);
-  }
-  Scratch<QueryBatch> batch;
-  if (count > 1) batch.discard_after_use();
-  job.begin("searching", count);
-  const std::size_t together = std::min(kMostQueriesAtOnce, kMostResultsAtOnce / k);
-  for (std::size_t first = 0; first < count; first += together) {
-    const QueryStates states = batch->resize(std::min(together, count - first));
-    for (std::size_t i = 0; i < states.size(); ++i) {
-      states[i]->start(Query(queries.slice(first + i, 1).values), k,
-                       options.radius.value_or(kInfinity));
-    }
-    engine.search(states, options, {.ids = options.filter.get()}, job);
-    job.for_ranges(states.size(), ceil_div(2048, k),
-                   [&](std::size_t begin, std::size_t end, std::size_t) {
-                     for (std::size_t i = begin; i < end; ++i)
-                       write_results(*states[i], first + i, k, out);
-                   });
-    job.advance(states.size());
-  }
+  search_batches(DenseQueries(engine, queries, options, job), options, out, job);
+}
+
+void run_search(const Engine& engine, const SparseRows& queries, const SearchOptions& options,
+                const ResultSpans& out, Job& job) {
+  search_batches(SparseQueries(engine, queries, options, job), options, out, job);
 }
 
 std::vector<Group> run_group_search(const Engine& engine, std::span<const float> query,
                                     const GroupOptions& groups, const SearchOptions& options,
                                     Job& job) {
-  if (checked_queries(engine, query, options, job).count() != 1) reject("it takes one query");
-  check_range("group_count", groups.group_count, 1, kMostResults);
-  check_range("k_per_group", groups.k_per_group, 1, kMostResults);
-  const GroupFill fill = engine.group_fill(options);
-  if (groups.labels.size() != engine.info().count) {
-    reject("there are {} labels, but the index has {} rows", groups.labels.size(),
-           engine.info().count);
-  }
-  SearchOptions each_round = options;
-  // A scan that looks at every row may as well look at its original.
-  if (!engine.search_kind().probes_lists) each_round.linear = fill == GroupFill::every_group;
-  return collect_groups(groups, fill, [&](std::size_t k, const PositionTest& wanted) {
-    QueryBatch batch;
-    const QueryStates states = batch.resize(1);
-    states[0]->start(Query(query), k, options.radius.value_or(kInfinity));
-    engine.search(states, each_round, {options.filter.get(), &wanted}, job);
-    const std::span<const Hit> hits = states[0]->best.sort();
-    return std::vector<Hit>(hits.begin(), hits.end());
-  });
+  return search_groups(engine, DenseQueries(engine, query, options, job), groups, options, job);
+}
+
+std::vector<Group> run_group_search(const Engine& engine, const SparseRows& query,
+                                    const GroupOptions& groups, const SearchOptions& options,
+                                    Job& job) {
+  return search_groups(engine, SparseQueries(engine, query, options, job), groups, options, job);
 }
 
 }  // namespace nearmost

@@ -13,8 +13,13 @@ void check_search_options(const Engine& engine, const SearchOptions& options);
 
 void run_search(const Engine& engine, std::span<const float> queries, const SearchOptions& options,
                 const ResultSpans& out, Job& job);
+void run_search(const Engine& engine, const SparseRows& queries, const SearchOptions& options,
+                const ResultSpans& out, Job& job);
 
 std::vector<Group> run_group_search(const Engine& engine, std::span<const float> query,
+                                    const GroupOptions& groups, const SearchOptions& options,
+                                    Job& job);
+std::vector<Group> run_group_search(const Engine& engine, const SparseRows& query,
                                     const GroupOptions& groups, const SearchOptions& options,
                                     Job& job);
 

@@ -52,8 +52,7 @@ float TableEngine::query_limit(const SearchOptions& options) const {
 }
 
 std::size_t TableEngine::candidates_to_refine(std::size_t k, const SearchOptions& options) const {
-  const double scaled = static_cast<double>(k) * options.scale_factor.value_or(10);
-  return std::max(k, static_cast<std::size_t>(std::min<double>(scaled, kMostTableRows)));
+  return scaled_candidates(k, options);
 }
 
 void TableEngine::search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def build(
-    vectors: ArrayLike,
+    vectors: ArrayLike | _core.SparseLike,
     ids: ArrayLike | None = None,
     type: str | None = None,
     metric: str | None = None,
@@ -25,5 +25,8 @@ def build(
     `ids` defaults to the row numbers. `metric` is required: "l2", "inner_product", "cosine" or
     "mips_l2". Other keywords are the build options of `type`, with underscores for their dots and
     hyphens. `progress` is called with (stage, done, total); False hides the terminal's bar.
+
+    A SciPy sparse matrix or array, or a list of {coordinate: value} dicts, builds a sparse "flat"
+    or "hnsw", whose metric is "inner_product" and may be left out.
     """
     return _core.build(vectors, ids, {"type": type, "metric": metric, **options}, threads, progress)

@@ -12,6 +12,11 @@ ProgressOption: TypeAlias = Callable[[str, int, int], object] | bool | None
 Options: TypeAlias = Mapping[str, object]
 Path: TypeAlias = str | PathLike[str]
 
+class ScipySparse(Protocol):
+    def tocsr(self) -> Any: ...
+
+SparseLike: TypeAlias = ScipySparse | dict[int, float] | Sequence[dict[int, float]]
+
 class Writable(Protocol):
     def write(self, data: bytes, /) -> object: ...
 
@@ -60,11 +65,11 @@ class Index:
     def __len__(self) -> int: ...
     def read_list(self, list: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]: ...
     def search(
-        self, queries: ArrayLike, k: int = 10, **options: Unpack[SearchKeywords]
+        self, queries: ArrayLike | SparseLike, k: int = 10, **options: Unpack[SearchKeywords]
     ) -> SearchResult: ...
     def search_groups(
         self,
-        query: ArrayLike,
+        query: ArrayLike | SparseLike,
         labels: ArrayLike,
         group_count: int = 10,
         k_per_group: int = 1,
@@ -72,7 +77,7 @@ class Index:
     ) -> list[Group]: ...
     def add(
         self,
-        vectors: ArrayLike,
+        vectors: ArrayLike | SparseLike,
         ids: ArrayLike | None = None,
         *,
         threads: int | None = None,
@@ -122,7 +127,7 @@ class Writer:
     ) -> None: ...
 
 def build(
-    vectors: ArrayLike,
+    vectors: ArrayLike | SparseLike,
     ids: ArrayLike | None,
     options: Options,
     threads: int | None = None,

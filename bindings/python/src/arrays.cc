@@ -81,11 +81,11 @@ Array<const std::int64_t> to_integers(nb::handle input, std::string_view name) {
   return array;
 }
 
-Array<const std::int64_t> to_ids(nb::handle input, Rows rows) {
+Array<const std::int64_t> to_ids(nb::handle input, std::size_t rows) {
   if (input.is_none()) return {};
   Array<const std::int64_t> ids = to_integers(input, "ids");
   // The core would take this for "no ids".
-  if (ids.values.empty() && rows.count() != 0) reject("there are 0 ids for {} rows", rows.count());
+  if (ids.values.empty() && rows != 0) reject("there are 0 ids for {} rows", rows);
   return ids;
 }
 

@@ -38,7 +38,10 @@ Vectors to_vectors(nb::handle input, std::string_view name);
 Array<const float> to_floats(nb::handle input, std::string_view name);
 Array<const std::int64_t> to_integers(nb::handle input, std::string_view name);
 // None gives no ids.
-Array<const std::int64_t> to_ids(nb::handle input, Rows rows);
+Array<const std::int64_t> to_ids(nb::handle input, std::size_t rows);
+inline Array<const std::int64_t> to_ids(nb::handle input, Rows rows) {
+  return to_ids(input, rows.count());
+}
 
 using Shape = std::initializer_list<std::size_t>;
 

@@ -4,6 +4,7 @@
 #include "arrays.h"
 #include "bindings.h"
 #include "search.h"
+#include "sparse.h"
 #include "streams.h"
 
 namespace nearmost::python {
@@ -22,14 +23,26 @@ nb::dict info_of(const Index& index) {
   return result;
 }
 
+// Calls body(rows, is_single) with the input as sparse rows or as dense ones.
+template <class Body>
+auto with_vectors(nb::handle input, bool as_sparse, const Body& body) {
+  if (as_sparse) {
+    const SparseVectors vectors = to_sparse(input, "vectors");
+    return body(vectors.rows(), vectors.is_single);
+  }
+  const Vectors vectors = to_vectors(input, "vectors");
+  return body(vectors.rows, vectors.is_single);
+}
+
 Index build_index(nb::handle input, nb::handle given_ids, nb::handle options, nb::handle threads,
                   nb::handle progress) {
-  const Vectors vectors = to_vectors(input, "vectors");
-  if (vectors.is_single) reject("vectors must be a matrix with one row a vector, but has one axis");
-  const auto ids = to_ids(given_ids, vectors.rows);
-  const BuildOptions parsed = to_options(options);
-  return Call(threads, progress).run([&](const Context& context) {
-    return build(vectors.rows, ids.values, parsed, context);
+  return with_vectors(input, is_sparse(input), [&](const auto& rows, bool is_single) {
+    if (is_single) reject("vectors must be a matrix with one row a vector, but has one axis");
+    const auto ids = to_ids(given_ids, rows.count());
+    const BuildOptions parsed = to_options(options);
+    return Call(threads, progress).run([&](const Context& context) {
+      return build(rows, ids.values, parsed, context);
+    });
   });
 }
 
@@ -44,10 +57,11 @@ Index open_index(nb::handle source, nb::handle memory_budget) {
 
 void add(Index& index, nb::handle input, nb::handle given_ids, nb::handle threads,
          nb::handle progress) {
-  const Vectors vectors = to_vectors(input, "vectors");
-  const auto ids = to_ids(given_ids, vectors.rows);
-  Call(threads, progress).run([&](const Context& context) {
-    index.add(vectors.rows, ids.values, context);
+  with_vectors(input, index.dimension() == 0 || is_sparse(input), [&](const auto& rows, bool) {
+    const auto ids = to_ids(given_ids, rows.count());
+    Call(threads, progress).run([&](const Context& context) {
+      index.add(rows, ids.values, context);
+    });
   });
 }
 
@@ -82,8 +96,10 @@ nb::tuple read_list(const Index& index, nb::handle number) {
 
 std::string describe(const Index& index) {
   const IndexInfo info = index.info();
-  return fmt::format("<nearmost.Index {}: {} rows of dimension {}, {}>", info.type, info.count,
-                     info.dimension, to_string(info.metric));
+  const std::string rows =
+      info.dimension == 0 ? "sparse rows" : fmt::format("rows of dimension {}", info.dimension);
+  return fmt::format("<nearmost.Index {}: {} {}, {}>", info.type, info.count, rows,
+                     to_string(info.metric));
 }
 
 }  // namespace

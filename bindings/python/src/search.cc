@@ -8,6 +8,7 @@
 
 #include "arrays.h"
 #include "call.h"
+#include "sparse.h"
 #include "values.h"
 
 namespace nearmost::python {
@@ -40,14 +41,36 @@ struct Keywords {
   }
 };
 
-Vectors to_queries(const Index& index, nb::handle input) {
-  Vectors queries = to_vectors(input, "queries");
-  if (queries.rows.dimension != index.dimension()) {
-    reject("each query has {} values, but the index's dimension is {}", queries.rows.dimension,
-           index.dimension());
+// Queries of the kind that the index holds.
+class Queries {
+ public:
+  Queries(const Index& index, nb::handle input) {
+    const std::size_t dimension = index.dimension();
+    if (dimension == 0) {
+      sparse_ = to_sparse(input, "queries");
+      return;
+    }
+    if (PyDict_Check(input.ptr())) reject("the index holds dense vectors, not sparse ones");
+    dense_ = to_vectors(input, "queries");
+    if (dense_.rows.dimension != dimension) {
+      reject("each query has {} values, but the index's dimension is {}", dense_.rows.dimension,
+             dimension);
+    }
   }
-  return queries;
-}
+
+  bool is_single() const { return sparse_ ? sparse_->is_single : dense_.is_single; }
+  std::size_t count() const { return sparse_ ? sparse_->rows().count() : dense_.rows.count(); }
+
+  // Calls body(queries) with them in the form that the core takes.
+  template <class Body>
+  auto pass_to(const Body& body) const {
+    return sparse_ ? body(sparse_->rows()) : body(dense_.rows.values);
+  }
+
+ private:
+  Vectors dense_;
+  std::optional<SparseVectors> sparse_;
+};
 
 // A struct sequence unpacks as a pair, yet has a third field.
 nb::object make_result_type() {
@@ -64,26 +87,28 @@ nb::object make_result_type() {
 nb::object search(nb::handle result_type, const Index& index, nb::handle input, nb::handle k_given,
                   const nb::kwargs& keywords) {
   auto [queries, parsed] = operation("search", [&] {
-    std::pair both{to_queries(index, input), Keywords(keywords)};
+    std::pair both{Queries(index, input), Keywords(keywords)};
     both.second.options.k = to_integer(k_given, "k");
     return both;
   });
   // The core rejects a k out of range; until then, allocate nothing for it.
   const std::size_t k =
       parsed.options.k > kMostResults ? 0 : std::max<std::int64_t>(parsed.options.k, 0);
-  const std::size_t count = queries.rows.count();
-  auto ids = queries.is_single ? new_array<std::int64_t>({k}) : new_array<std::int64_t>({count, k});
-  auto distances = queries.is_single ? new_array<float>({k}) : new_array<float>({count, k});
+  const std::size_t count = queries.count();
+  auto ids =
+      queries.is_single() ? new_array<std::int64_t>({k}) : new_array<std::int64_t>({count, k});
+  auto distances = queries.is_single() ? new_array<float>({k}) : new_array<float>({count, k});
   SearchStats one;
-  BatchStats many(queries.is_single ? 0 : count);
+  BatchStats many(queries.is_single() ? 0 : count);
   const ResultSpans out{ids.values, distances.values,
-                        queries.is_single ? std::span(&one, 1) : many};
+                        queries.is_single() ? std::span(&one, 1) : many};
   Call(parsed.threads, parsed.progress)
       .run([&, &queries = queries, &parsed = parsed](const Context& context) {
-        index.search(queries.rows.values, parsed.options, out, context);
+        queries.pass_to(
+            [&](const auto& rows) { index.search(rows, parsed.options, out, context); });
       });
 
-  nb::object stats = queries.is_single ? nb::cast(one) : nb::cast(std::move(many));
+  nb::object stats = queries.is_single() ? nb::cast(one) : nb::cast(std::move(many));
   PyObject* result = PyStructSequence_New(reinterpret_cast<PyTypeObject*>(result_type.ptr()));
   if (result == nullptr) throw nb::python_error();
   PyStructSequence_SetItem(result, 0, ids.object.release().ptr());
@@ -94,7 +119,7 @@ nb::object search(nb::handle result_type, const Index& index, nb::handle input, 
 
 nb::list search_groups(const Index& index, nb::handle query, nb::handle labels,
                        nb::handle group_count, nb::handle k_per_group, const nb::kwargs& keywords) {
-  const Vectors vector = to_queries(index, query);
+  const Queries vector(index, query);
   const Keywords parsed(keywords);
   const nb::object coded = nb::module_::import_("nearmost._convert").attr("CodedLabels")(labels);
   const auto codes = to_integers(coded.attr("codes"), "labels");
@@ -102,7 +127,9 @@ nb::list search_groups(const Index& index, nb::handle query, nb::handle labels,
                             to_integer(k_per_group, "k_per_group")};
   nb::list result;
   for (const Group& group : Call(parsed.threads, parsed.progress).run([&](const Context& context) {
-         return index.search_groups(vector.rows.values, groups, parsed.options, context);
+         return vector.pass_to([&](const auto& rows) {
+           return index.search_groups(rows, groups, parsed.options, context);
+         });
        })) {
     result.append(coded.attr("group")(group.label, array_of(group.ids, {group.ids.size()}),
                                       array_of(group.distances, {group.ids.size()})));

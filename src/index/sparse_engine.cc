@@ -1,0 +1,93 @@
+#include "index/sparse_engine.h"
+
+#include <algorithm>
+
+#include "base/scratch.h"
+
+namespace nearmost {
+namespace {
+
+struct SparseStages {
+  std::vector<float> rounded;
+  std::vector<Hit> candidates;
+};
+
+}  // namespace
+
+SparseEngine::SparseEngine(std::string_view type, SparseTable table,
+                           std::shared_ptr<const Container> container)
+    : table_(std::move(table)), container_(std::move(container)) {
+  info_ = {std::string(type),
+           Metric::inner_product,
+           0,
+           table_.size(),
+           {{"sparse", "true"},
+            {"dtype", std::string(to_string(table_.format().dtype))},
+            {"quantize", std::string(to_string(table_.format().quantize))}}};
+}
+
+float SparseEngine::query_limit(const SearchOptions& options) const {
+  return table_.format().is_quantized() && !(options.linear && options.refine) ? kHalfOverflow
+                                                                               : kInfinity;
+}
+
+void SparseEngine::search(QueryStates /*queries*/, const SearchOptions& /*options*/,
+                          const RowFilter& /*filter*/, Job& /*job*/) const {
+  reject_other_kind();
+}
+
+void SparseEngine::search_sparse(const SparseRows& vectors, QueryStates queries,
+                                 const SearchOptions& options, const RowFilter& filter,
+                                 Job& job) const {
+  if (!options.linear) prepare(queries.size(), job);
+  job.for_ranges(queries.size(), 4, [&](std::size_t begin, std::size_t end, std::size_t) {
+    for (std::size_t i = begin; i < end; ++i) {
+      search_one(row_of(vectors, i), *queries[i], options, filter, job);
+    }
+  });
+}
+
+void SparseEngine::search_one(SparseVector query, QueryState& state, const SearchOptions& options,
+                              const RowFilter& filter, Job& job) const {
+  const auto run = [&](const RowScan& scan) {
+    options.linear ? scan.scan_all(job) : first_stage(scan, options, job);
+  };
+  const RowScan exact{query, VectorReader(table_.originals()), table_.ids(), filter, state};
+  if (!table_.format().is_quantized() || (options.linear && options.refine)) {
+    run(exact);
+    return;
+  }
+  const Scratch<SparseStages> stages;
+  stages->rounded.resize(query.size());
+  std::ranges::transform(query.values, stages->rounded.begin(),
+                         [](float value) { return from_half(to_half(value)); });
+  const std::size_t k = state.best.k();
+  if (options.refine) state.best.reset(candidates_to_refine(k, options));
+  run({{query.coordinates, stages->rounded},
+       VectorReader(table_.representation()),
+       table_.ids(),
+       filter,
+       state});
+  if (!options.refine) return;
+  stages->candidates.assign(state.best.unordered().begin(), state.best.unordered().end());
+  state.best.reset(k, options.radius.value_or(kInfinity));
+  for (const Hit& hit : stages->candidates) {
+    exact.offer(exact.distance_to(hit.position), hit.position);
+  }
+}
+
+Verified SparseEngine::verify(Job& job) const {
+  if (container_) container_->verify(job);
+  return Verified::checksums;
+}
+
+void SparseEngine::write(Sink& sink, Job& job) const {
+  ContainerContents contents{.properties = info_.details, .columns = {}};
+  contents.properties["type"] = info_.type;
+  contents.properties["metric"] = to_string(info_.metric);
+  save_structure(contents);
+  table_.save(contents);
+  write_container(contents, sink, job);
+}
+
+}  // namespace nearmost
