@@ -37,7 +37,7 @@ nb::object any_array(nb::handle input, std::string_view name, std::string_view k
   if (PyArray_SIZE(raw(array)) != 0 &&
       kinds.find(PyArray_DESCR(raw(array))->kind) == std::string_view::npos) {
     reject("{} must be an array of {}, not a {} of dtype {}", name, wanted,
-           nb::inst_name(input).c_str(), nb::str(array.attr("dtype")).c_str());
+           nb::inst_name(input).c_str(), nb::str(nb::handle(array.attr("dtype"))).c_str());
   }
   return array;
 }
