@@ -1,0 +1,138 @@
+#include "filter/inverted.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "filter/scalars.h"
+
+namespace nearmost {
+namespace {
+
+template <class Key>
+Key key_of(Type type, std::string_view scalar) {
+  if constexpr (std::is_same_v<Key, std::string_view>) {
+    return scalar;
+  } else {
+    return ordinal_of(type, scalar);
+  }
+}
+
+template <class Key>
+std::pair<Column, Column> sorted_places(const Field& field, const Cells& cells, Job& job) {
+  std::vector<std::tuple<Key, std::uint32_t, std::uint32_t>> entries;
+  entries.reserve(cells.values());
+  const std::size_t width = scalar_width(field.type);
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    if (cells.is_null(row)) continue;
+    const std::string_view cell = cells[row];
+    if (!field.array) entries.emplace_back(key_of<Key>(field.type, cell), row, 0);
+    for (std::size_t next = kArrayHeader; field.array && next < cell.size();) {
+      const std::size_t offset = next;
+      entries.emplace_back(key_of<Key>(field.type, next_element(cell, width, next)), row, offset);
+    }
+  }
+  job.check();
+  std::sort(entries.begin(), entries.end());
+  std::vector<std::uint32_t> rows;
+  std::vector<std::uint32_t> offsets;
+  for (const auto& [key, row, offset] : entries) {
+    rows.push_back(row);
+    if (field.array) offsets.push_back(offset);
+  }
+  return {Column::of(std::move(rows)), Column::of(std::move(offsets))};
+}
+
+Column sorted_by_length(const Cells& cells) {
+  std::vector<std::uint32_t> rows;
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    if (!cells.is_null(row)) rows.push_back(row);
+  }
+  std::ranges::stable_sort(rows, {}, [&](std::uint32_t row) { return array_length(cells[row]); });
+  return Column::of(std::move(rows));
+}
+
+}  // namespace
+
+Inverted::Inverted(const Field& field, const Cells& cells, Job& job) {
+  std::tie(rows_, offsets_) = is_text(field.type)
+                                  ? sorted_places<std::string_view>(field, cells, job)
+                                  : sorted_places<std::uint64_t>(field, cells, job);
+  if (field.array) by_length_ = sorted_by_length(cells);
+}
+
+Inverted::Inverted(const Container& container) {
+  const std::uint64_t entries = container.number("entries", 0, INT64_MAX);
+  rows_ = container.column("rows", entries, sizeof(std::uint32_t));
+  if (!container.has("by_length")) return;
+  offsets_ = container.column("offsets", entries, sizeof(std::uint32_t));
+  by_length_ = container.column("by_length", container.number("arrays", 0, INT32_MAX),
+                                sizeof(std::uint32_t));
+}
+
+void Inverted::save(ContainerContents& contents) const {
+  contents.set("entries", rows_.size());
+  if (by_length_.size() != 0) {
+    contents.set("arrays", by_length_.size());
+    contents.add("by_length", by_length_);
+    contents.add("offsets", offsets_);
+  }
+  contents.add("rows", rows_);
+}
+
+std::optional<Bits> Inverted::rows_in(const Predicate& test, const Field& field, const Cells& cells,
+                                      std::size_t most) const {
+  const bool tests_length = test.kind == Predicate::Kind::length_in_ranges;
+  const Column& order = tests_length ? by_length_ : rows_;
+  const auto key_at = [&]<class Key>(std::size_t entry, Key) -> Key {
+    const std::string_view cell = cells[order.at<std::uint32_t>(entry)];
+    if (!field.array) return key_of<Key>(field.type, cell);
+    if constexpr (std::is_integral_v<Key>) {
+      if (tests_length) return length_ordinal(cell);
+    }
+    std::size_t offset = offsets_.at<std::uint32_t>(entry);
+    return key_of<Key>(field.type, next_element(cell, scalar_width(field.type), offset));
+  };
+  const auto first_not = [&](std::size_t from, const auto& holds) {
+    std::size_t to = order.size();
+    while (from < to) {
+      const std::size_t middle = from + (to - from) / 2;
+      holds(middle) ? from = middle + 1 : to = middle;
+    }
+    return from;
+  };
+  std::vector<std::pair<std::size_t, std::size_t>> runs;
+  std::size_t entries = 0;
+  const auto find_runs = [&](const auto& ranges, auto key) {
+    for (const auto& range : ranges) {
+      const std::size_t begin =
+          first_not(0, [&](std::size_t entry) { return range.starts_after(key_at(entry, key)); });
+      const std::size_t end = first_not(
+          begin, [&](std::size_t entry) { return !range.ends_before(key_at(entry, key)); });
+      runs.emplace_back(begin, end);
+      entries += end - begin;
+    }
+  };
+  find_runs(test.numbers, std::uint64_t{});
+  find_runs(test.texts, std::string_view{});
+  if (entries > most) return std::nullopt;
+
+  // Ranges that hold most rows are cheaper to mark from the outside.
+  const bool from_outside = !field.array && !cells.has_nulls() && entries > order.size() / 2;
+  Bits marked = Bits::none(cells.size());
+  const auto mark = [&](std::size_t begin, std::size_t end) {
+    std::span<const SharedBytes> nothing_fetched;
+    const std::byte* rows = order.accept(begin, end - begin, nothing_fetched).bytes.data();
+    for (std::size_t i = 0; i < end - begin; ++i) marked.add(load<std::uint32_t>(rows + 4 * i));
+  };
+  std::size_t gap = 0;
+  for (const auto& [begin, end] : runs) {
+    from_outside ? mark(std::exchange(gap, end), begin) : mark(begin, end);
+  }
+  if (!from_outside) return marked;
+  mark(gap, order.size());
+  Bits inside = Bits::all(cells.size());
+  inside.subtract(marked);
+  return inside;
+}
+
+}  // namespace nearmost
