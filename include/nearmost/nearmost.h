@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nearmost/collection.h"
 #include "nearmost/error.h"
 #include "nearmost/index.h"
 #include "nearmost/writer.h"
