@@ -1,6 +1,7 @@
 """An embedded vector search engine."""
 
 from nearmost._build import build
+from nearmost._collection import Collection, Schema
 from nearmost._convert import Group
 from nearmost._core import (
     Filter,
@@ -15,17 +16,36 @@ from nearmost._core import (
     open,
     simd_level,
 )
-from nearmost.errors import Error
+from nearmost._fields import Array, Dense, Field, Scalar, Sparse
+from nearmost._queries import Branch
+from nearmost._results import Document, FusedHit, Hit, HitGroup, Hits, QueryStats, Scan
+from nearmost.errors import BatchError, Error
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Array",
+    "BatchError",
+    "Branch",
+    "Collection",
+    "Dense",
+    "Document",
     "Error",
+    "Field",
     "Filter",
+    "FusedHit",
     "Group",
+    "Hit",
+    "HitGroup",
+    "Hits",
     "Index",
+    "QueryStats",
+    "Scalar",
+    "Scan",
+    "Schema",
     "SearchResult",
     "SearchStats",
+    "Sparse",
     "Trainer",
     "Training",
     "Writer",

@@ -4,6 +4,7 @@
 
 namespace nearmost::python {
 
+void bind_collection(nanobind::module_& module);
 void bind_index(nanobind::module_& module);
 void bind_writer(nanobind::module_& module);
 

@@ -31,6 +31,7 @@ void bind(nb::module_& module) {
   module.def("default_threads", default_threads, "The CPUs that this process may use.");
   bind_index(module);
   bind_writer(module);
+  bind_collection(module);
 }
 
 }  // namespace
