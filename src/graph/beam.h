@@ -4,117 +4,116 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <optional>
-#include <vector>
+#include <span>
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "graph/node_scorer.h"
+#include "simd/sorted_keys.h"
 
 namespace nearmost {
 
-// A distance, a node and an "expanded" bit in one integer, which orders by distance, then by node.
+// A node with its distance, and whether a walk has expanded it. Orders by distance, and has no
+// ties.
 class Neighbour {
  public:
   Neighbour() = default;
-  Neighbour(float distance, Node node) {
-    const auto bits = std::bit_cast<std::int32_t>(distance);
-    key_ = static_cast<std::int64_t>(flip(bits)) << 32 | node << 1;
-  }
+  Neighbour(float distance, Node node) : key_(simd::key_of(distance, node)) {}
 
-  float distance() const {
-    return std::bit_cast<float>(flip(static_cast<std::int32_t>(key_ >> 32)));
-  }
-  Node node() const { return static_cast<std::uint32_t>(key_) >> 1; }
-  bool is_expanded() const { return (key_ & 1) != 0; }
+  float distance() const { return static_cast<float>(std::bit_cast<double>(bits() >> 32 << 32)); }
+  Node node() const { return static_cast<std::uint32_t>(bits()) >> 1; }
+  bool is_expanded() const { return (bits() & 1) != 0; }
   void set_expanded(bool expanded) {
-    key_ = (key_ & ~std::int64_t{1}) | static_cast<int>(expanded);
+    key_ = std::bit_cast<double>(bits() >> 1 << 1 | (expanded ? 1 : 0));
   }
 
   friend bool operator<(Neighbour a, Neighbour b) { return a.key_ < b.key_; }
 
  private:
-  // Negative floats order backwards as integers.
-  static std::int32_t flip(std::int32_t bits) { return bits ^ ((bits >> 31) & INT32_MAX); }
+  std::uint64_t bits() const { return std::bit_cast<std::uint64_t>(key_); }
 
-  std::int64_t key_;
+  double key_;
 };
 
 // The best nodes that a search has met, nearest first.
 class Beam {
  public:
   void reset(std::size_t capacity) {
-    at_least(entries_, 2 * capacity + 1);
-    capacity_ = capacity;
-    size_ = cursor_ = 0;
-    bar_ = kInfinity;
+    constexpr std::size_t kLead = kCacheLine / sizeof(double);
+    const std::size_t bytes = (kLead + 2 * capacity + simd::kKeyStep) * sizeof(double);
+    if (memory_.size() < bytes) memory_ = Buffer(bytes);
+    sorted_ = {.keys = memory_.as<double>().data() + kLead, .capacity = capacity};
+    sorted_.keys[-1] = -kInfinity;
+    std::fill_n(sorted_.keys, capacity + simd::kKeyStep, kInfinity);
+    bar_ = horizon_ = kInfinity;
   }
 
-  std::span<const Neighbour> entries() const { return {entries_.data(), size_}; }
+  std::span<const Neighbour> entries() const { return {first(), sorted_.size}; }
   // No node farther than this can enter.
   float bar() const { return bar_; }
 
-  // Returns its rank.
-  std::size_t insert(Neighbour entry) {
-    Neighbour* const first = entries_.data();
-    Neighbour* place = first;
-    // A binary search with no branch to mispredict.
-    for (std::size_t length = size_ + 1; length > 1;) {
-      const std::size_t half = length / 2;
-      place += place[half - 1] < entry ? half : 0;
-      length -= half;
-    }
-    const auto rank = static_cast<std::size_t>(place - first);
-    std::memmove(place + 1, place, (size_ - rank) * sizeof(Neighbour));
-    *place = entry;
-    cursor_ = std::min(cursor_, rank);
-    size_ = std::min(size_ + 1, capacity_);
-    if (size_ == capacity_) bar_ = first[size_ - 1].distance();
-    return rank;
+  // `distances` must be readable for 31 more values.
+  void insert(Nodes nodes, const float* distances) {
+    simd::insert_keys(sorted_, nodes, distances, bar_);
+    if (sorted_.size == sorted_.capacity) bar_ = std::min(bar_, entries().back().distance());
+  }
+
+  // Rules out expanding what is more than `ratio` times as far as the node at `rank`, and keeping
+  // it unless it is among three times that many.
+  void limit_to(std::size_t rank, float ratio) {
+    if (sorted_.size <= rank || first()[rank].distance() <= 0) return;
+    horizon_ = ratio * first()[rank].distance();
+    if (sorted_.size > 3 * rank + 4)
+      bar_ = std::min(bar_, std::max(horizon_, first()[3 * rank + 4].distance()));
   }
 
   // The nearest node not yet expanded, among the first `width`.
   std::optional<Node> peek(std::size_t width) {
-    const std::size_t end = std::min(size_, width);
-    while (cursor_ < end && entries_[cursor_].is_expanded()) ++cursor_;
-    return cursor_ < end ? std::optional(entries_[cursor_].node()) : std::nullopt;
+    const std::size_t end = std::min(sorted_.size, width);
+    std::size_t cursor = sorted_.cursor;
+    while (cursor < end && first()[cursor].is_expanded()) ++cursor;
+    sorted_.cursor = cursor;
+    return cursor < end && first()[cursor].distance() <= horizon_
+               ? std::optional(first()[cursor].node())
+               : std::nullopt;
   }
 
   std::optional<Node> take(std::size_t width) {
     const std::optional<Node> node = peek(width);
-    if (node) entries_[cursor_++].set_expanded(true);
+    if (node) first()[sorted_.cursor++].set_expanded(true);
     return node;
   }
 
   void forget_expansions() {
-    for (std::size_t i = 0; i < size_; ++i) entries_[i].set_expanded(false);
-    cursor_ = 0;
+    for (Neighbour& entry : std::span(first(), sorted_.size)) entry.set_expanded(false);
+    sorted_.cursor = 0;
   }
 
-  // For scans, which need no order until sort().
+  // For scans, which need no order until sort(). Nothing may be inserted after it.
   void append(Neighbour entry) {
-    entries_[size_++] = entry;
-    if (size_ > 2 * capacity_) keep_best();
+    first()[sorted_.size++] = entry;
+    if (sorted_.size > 2 * sorted_.capacity) keep_best();
   }
 
   void sort() {
-    if (size_ > capacity_) keep_best();
-    std::sort(entries_.data(), entries_.data() + size_);
+    if (sorted_.size > sorted_.capacity) keep_best();
+    std::sort(first(), first() + sorted_.size);
   }
 
  private:
+  Neighbour* first() const { return reinterpret_cast<Neighbour*>(sorted_.keys); }
+
   void keep_best() {
-    std::nth_element(entries_.data(), entries_.data() + capacity_ - 1, entries_.data() + size_);
-    size_ = capacity_;
-    bar_ = entries_[size_ - 1].distance();
+    std::nth_element(first(), first() + sorted_.capacity - 1, first() + sorted_.size);
+    sorted_.size = sorted_.capacity;
+    bar_ = entries().back().distance();
   }
 
-  std::vector<Neighbour> entries_;
-  std::size_t capacity_ = 0;
-  std::size_t size_ = 0;
-  std::size_t cursor_ = 0;  // no entry before it is unexpanded
+  Buffer memory_;
+  simd::SortedKeys sorted_;
   float bar_ = kInfinity;
+  float horizon_ = kInfinity;
 };
 
 }  // namespace nearmost

@@ -11,7 +11,7 @@ std::size_t calibrate_width(std::size_t probes, Job& job,
   // Above 0.95 by more than a hundred probes can err.
   constexpr double kRecall = 0.97;
   constexpr std::size_t kNarrowest = 24;
-  constexpr std::size_t kWidest = 4096;
+  constexpr std::size_t kWidest = 8192;
   std::size_t width = kNarrowest;
   for (; width < kWidest; width += width / 2) {
     std::atomic<std::size_t> right = 0;

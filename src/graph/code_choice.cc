@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include <cstdio>
+#include "base/buckets.h"
 #include "graph/beam.h"
-#include "graph/tune.h"
 #include "graph/walk_space.h"
 #include "simd/elementwise.h"
 #include "train/centroids.h"
@@ -20,7 +19,8 @@ namespace {
 constexpr std::size_t kMostDimensionsToReduce = 4096;
 constexpr std::size_t kMostAxes = 512;
 constexpr std::size_t kCellAxes = 32;
-constexpr std::size_t kRowsPerCell = 512;
+constexpr std::size_t kRowsPerRegion = 512;
+constexpr std::size_t kRowsPerCell = 48;
 
 std::vector<CodeShape> shapes_by_cost(std::size_t dimension) {
   std::vector<CodeShape> shapes;
@@ -74,11 +74,14 @@ bool ranks_well(const StoredRows& rows, const std::shared_ptr<const WalkCodec>& 
   std::ranges::sort(shares);
   const double mean =
       std::accumulate(shares.begin(), shares.end(), 0.0) / static_cast<double>(shares.size());
-  if (tune("V", 0))
-    printf("  lines %zu nib %d mean %.3f low %.1f %.1f\n", codec->shape().lines,
-           codec->shape().nibbles, mean, shares[1], shares[3]);
   // A good mean can hide a tight cluster that the codes cannot see into.
-  return mean >= tune("FID", 0.96) && shares[shares.size() / 50] >= 0.55;
+  return mean >= 0.95 && shares[shares.size() / 50] >= 0.55;
+}
+
+std::vector<std::uint32_t> cluster(Rows points, std::size_t clusters, Job& job) {
+  return Centroids(train_kmeans(points, {.clusters = clusters, .iterations = 0}, job),
+                   points.dimension)
+      .assign(points, job);
 }
 
 std::vector<std::uint32_t> find_cells(const StoredRows& rows, std::span<const float> mean,
@@ -99,9 +102,23 @@ std::vector<std::uint32_t> find_cells(const StoredRows& rows, std::span<const fl
               &points.as<float>()[begin * map.outputs()]);
   });
   const Rows reduced{points.as<const float>(), map.outputs()};
-  const KMeansOptions options{
-      .clusters = std::min<std::size_t>(count / tune("CELL", kRowsPerCell), 2048), .iterations = 0};
-  return Centroids(train_kmeans(reduced, options, job), reduced.dimension).assign(reduced, job);
+  std::vector<std::uint32_t> cells =
+      cluster(reduced, std::min<std::size_t>(count / kRowsPerRegion, 2048), job);
+  const Buckets regions(cells, std::ranges::max(cells) + 1);
+  const auto cells_before = [&](std::size_t region) {
+    return region + regions.start_of(region) / kRowsPerCell;
+  };
+  job.for_each(regions.count(), [&](std::size_t region, std::size_t) {
+    std::vector<float> members;
+    for (const std::uint32_t row : regions[region])
+      members.insert(members.end(), reduced.row(row), reduced.row(row + 1));
+    Job alone(job);
+    const auto inner = cluster({members, reduced.dimension},
+                               cells_before(region + 1) - cells_before(region), alone);
+    for (std::size_t i = 0; i < inner.size(); ++i)
+      cells[regions[region][i]] = cells_before(region) + inner[i];
+  });
+  return cells;
 }
 
 }  // namespace
@@ -124,7 +141,7 @@ CodeChoice choose_codes(const StoredRows& rows, std::span<const Probe> probes, J
     choice.codec = std::move(codec);
     break;
   }
-  if (principal && tune("CELLS", 1)) {
+  if (principal) {
     const std::vector<float> axes = principal->leading(std::min(kCellAxes, dimension), job);
     choice.cells = find_cells(rows, mean, {axes, dimension}, job);
   }

@@ -1,7 +1,7 @@
 #include "graph/dense_graph.h"
 
 #include <algorithm>
-#include <atomic>
+#include <cmath>
 
 #include "base/scratch.h"
 #include "graph/builder.h"
@@ -44,8 +44,8 @@ Graph linked(Graph graph, const WalkSpace& space, const GraphShape& shape,
 
 }  // namespace
 
-DenseGraph::DenseGraph(Graph graph, WalkSpace space, const IdTable& ids, std::size_t default_width)
-    : search_(std::move(graph), ids), space_(std::move(space)), default_width_(default_width) {}
+DenseGraph::DenseGraph(Graph graph, WalkSpace space, const IdTable& ids, Tuning tuning)
+    : search_(std::move(graph), ids), space_(std::move(space)), tuning_(tuning) {}
 
 std::shared_ptr<const DenseGraph> DenseGraph::build(const RowTable& table, const GraphShape& shape,
                                                     Job& job) {
@@ -57,7 +57,7 @@ std::shared_ptr<const DenseGraph> DenseGraph::build(const RowTable& table, const
   Graph graph = plan_graph(shape, originals, choice.cells);
   const WalkSpace space = WalkSpace{rows, graph.numbering, choice.codec}.covering(rows, job);
   auto built = std::make_shared<DenseGraph>(linked(std::move(graph), space, shape, originals, job),
-                                            space, table.ids(), 0);
+                                            space, table.ids(), Tuning{});
   built->calibrate(probes, job);
   return built;
 }
@@ -67,7 +67,8 @@ std::shared_ptr<const DenseGraph> DenseGraph::open(const RowTable& table, const 
   const Graph graph(container, shape, table.size());
   return std::make_shared<DenseGraph>(
       graph, WalkSpace::open(container, table.representation(), graph.numbering), table.ids(),
-      container.number("ef", 1, kMostResults));
+      Tuning{container.number("ef", 1, kMostResults),
+             container.number("walk.growth", 0, 1000 * kMostGrowth)});
 }
 
 std::shared_ptr<const DenseGraph> DenseGraph::covering(const RowTable& table,
@@ -81,31 +82,36 @@ std::shared_ptr<const DenseGraph> DenseGraph::covering(const RowTable& table,
         find_originals(ColumnIdentity(space.rows.column), graph.linked(), table.size(), job);
     graph = linked(std::move(graph), space, shape, originals, job);
   }
-  return std::make_shared<DenseGraph>(std::move(graph), space, table.ids(), default_width_);
+  return std::make_shared<DenseGraph>(std::move(graph), space, table.ids(), tuning_);
 }
 
 void DenseGraph::calibrate(std::span<const Probe> probes, Job& job) {
   job.begin("calibrating", 0);
-  default_width_ = calibrate_width(probes.size(), job, [&](std::size_t i, std::size_t width) {
-    const Probe& probe = probes[i];
-    QueryState state;
-    state.start(Query(probe.vector), kProbeResults);
-    search(state, {.width = width, .excluded = search_.graph().numbering.node_of(probe.position)},
-           {}, false);
-    const auto right = std::ranges::count_if(
-        state.best.unordered(), [&](const Hit& hit) { return hit.distance <= probe.reach(); });
-    return static_cast<std::size_t>(right);
-  });
+  tuning_.growth_in_thousandths =
+      std::lround(1000 * distance_growth(probes, space_.rows.scorer.metric));
+  tuning_.default_width =
+      calibrate_width(probes.size(), job, [&](std::size_t i, std::size_t width) {
+        const Probe& probe = probes[i];
+        QueryState state;
+        state.start(Query(probe.vector), kProbeResults);
+        search(state,
+               {.width = width, .excluded = search_.graph().numbering.node_of(probe.position)}, {},
+               false);
+        const auto right = std::ranges::count_if(
+            state.best.unordered(), [&](const Hit& hit) { return hit.distance <= probe.reach(); });
+        return static_cast<std::size_t>(right);
+      });
 }
 
 void DenseGraph::save(ContainerContents& contents) const {
   search_.graph().save(contents);
   space_.save(contents);
+  contents.set("walk.growth", tuning_.growth_in_thousandths);
 }
 
 void DenseGraph::describe(OptionMap& details) const {
   const CodeShape shape = space_.codec ? space_.codec->shape() : CodeShape{};
-  details["ef"] = std::to_string(default_width_);
+  details["ef"] = std::to_string(default_width());
   details["walk_codes"] =
       space_.codec ? fmt::format("{} x {} bits", shape.codes(), shape.nibbles ? 4 : 7) : "none";
   details["walk_bytes"] = std::to_string(search_.graph().bytes() + space_.bytes());
@@ -116,8 +122,9 @@ void DenseGraph::preload(Job& job) const {
   space_.preload(job);
 }
 
-void DenseGraph::search(QueryState& state, const WalkOptions& walk, const RowFilter& filter,
+void DenseGraph::search(QueryState& state, WalkOptions walk, const RowFilter& filter,
                         bool scores_all) const {
+  walk.growth = static_cast<float>(tuning_.growth_in_thousandths) / 1000;
   const Scratch<WalkScorer> scorer;
   scorer->bind(space_);
   scorer->aim_at(state.query);

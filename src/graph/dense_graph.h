@@ -18,7 +18,13 @@ class DenseGraph {
   static std::shared_ptr<const DenseGraph> open(const RowTable& table, const GraphShape& shape,
                                                 const Container& container);
 
-  DenseGraph(Graph graph, WalkSpace space, const IdTable& ids, std::size_t default_width);
+  // What the build measured on its probes.
+  struct Tuning {
+    std::size_t default_width = 0;
+    std::uint64_t growth_in_thousandths = 0;
+  };
+
+  DenseGraph(Graph graph, WalkSpace space, const IdTable& ids, Tuning tuning);
 
   // For a table that has grown.
   std::shared_ptr<const DenseGraph> covering(const RowTable& table, const GraphShape& shape,
@@ -29,16 +35,15 @@ class DenseGraph {
   void preload(Job& job) const;
 
   // The ef that gave recall 0.97 for ten results, on rows that were hidden from their own search.
-  std::size_t default_width() const { return default_width_; }
-  void search(QueryState& state, const WalkOptions& walk, const RowFilter& filter,
-              bool scores_all) const;
+  std::size_t default_width() const { return tuning_.default_width; }
+  void search(QueryState& state, WalkOptions walk, const RowFilter& filter, bool scores_all) const;
 
  private:
   void calibrate(std::span<const Probe> probes, Job& job);
 
   GraphSearch search_;
   WalkSpace space_;
-  std::size_t default_width_;
+  Tuning tuning_;
 };
 
 }  // namespace nearmost

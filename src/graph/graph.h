@@ -35,6 +35,9 @@ struct Layer {
     return std::min<std::size_t>(prefix + (std::ranges::lower_bound(late, node) - late.begin()),
                                  links.size() - 1);
   }
+  void prefetch_links(Node node) const {
+    prefetch(links.contiguous() + slot_of(node) * links.row_bytes(), links.row_bytes());
+  }
   Nodes links_of(Node node) const {
     return {reinterpret_cast<const Node*>(links.row(slot_of(node))), degree()};
   }

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "base/scratch.h"
-#include "graph/tune.h"
 
 namespace nearmost {
 namespace {
@@ -15,83 +14,87 @@ namespace {
 constexpr double kScannedRowsPerHop = 40;
 
 // Estimates err, so a beam keeps more nodes than there are results to find.
-std::size_t spare_for(std::size_t k) {
-  static const double s = tune("SPARE", 1.5);
-  return s * k + 4;
-}
+std::size_t spare_for(std::size_t k) { return k + k / 2 + 4; }
 
 }  // namespace
 
 struct GraphSearch::Workspace {
   Walker walker;
   std::vector<Node> nodes;
-  // The candidates, best estimate first.
-  std::vector<std::uint32_t> positions;
-  std::vector<float> estimates;
+  std::vector<Neighbour> eligible;
+  std::span<const Neighbour> candidates;
 };
 
 GraphSearch::GraphSearch(Graph graph, IdTable ids)
     : graph_(std::move(graph)), ids_(std::move(ids)) {}
 
-// A filter changes only the walk's width: rejected nodes are bridges like any others. If too few
-// eligible nodes turn up, it walks again as much wider as that suggests, or scans if that is
-// cheaper.
+// A filter only widens the walk: rejected nodes are bridges like any others. If too few eligible
+// nodes turn up, it walks again as much wider as that suggests, or scans if that is cheaper.
 void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFilter& filter) const {
   const Scratch<Workspace> work;
   const std::size_t k = query.best.k();
-  const std::size_t ef = walk.width = std::max(walk.width, k);
+  const std::size_t ef = std::max(walk.width, k);
   const auto rows = static_cast<double>(ids_.size());
   const double allowed = std::min(rows, static_cast<double>(filter.count().value_or(ids_.size())));
   const double widest =
       filter.active() ? allowed / kScannedRowsPerHop : std::max(1024.0, rows / 16);
-  const auto wanted = static_cast<double>(k + k / 2);
   query.stats.width = ef;
+  walk.width = ef;
+  walk.results = k;
+  if (query.scores_all) walk.growth = 0;
 
   for (double share = allowed / rows; share > 0;) {
     if (filter.active()) {
-      const double width =
-          std::max(static_cast<double>(ef) / std::sqrt(share), 1.5 * wanted / share);
-      walk.width = static_cast<std::size_t>(std::min(width, rows));
+      // The ranks that should hold k eligible nodes, with some to spare.
+      const double ranks = std::min(rows, (1.25 * static_cast<double>(k) + 2) / share);
+      walk.results = static_cast<std::size_t>(ranks);
+      walk.width = static_cast<std::size_t>(
+          std::clamp(static_cast<double>(ef) / std::sqrt(share), 2 * ranks, 2 * rows));
     }
     if (static_cast<double>(walk.width) > widest) break;
-    walk.capacity = std::max(walk.width, k + spare_for(k));
+    walk.capacity = query.scores_all ? walk.width : std::max(walk.width, k + spare_for(k));
     work->walker.walk(graph_, query.estimates, walk);
     if (graph_.linked() < ids_.size()) {
       work->walker.scan_range(query.estimates, graph_.linked(), ids_.size());
       work->walker.beam().sort();
     }
-    const auto found = static_cast<double>(keep_eligible(filter, *work));
-    if (found >= (filter.active() ? wanted : static_cast<double>(k))) {
+    // Ranks far past those that the walk was after are not to be trusted.
+    const std::size_t trusted = walk.results + walk.results / 2;
+    const std::size_t found = keep_eligible(filter, trusted, *work);
+    if (found >= k) {
       query.stats.plan = Plan::graph;
       score(query, filter, true, *work);
       return;
     }
     if (!filter.active()) break;
-    share = std::min(share / 2, (found + 0.5) / static_cast<double>(walk.width));
+    share = std::min(share / 2, (static_cast<double>(found) + 0.5) / static_cast<double>(trusted));
   }
   query.stats.plan = filter.active() ? Plan::filtered_scan : Plan::scan;
-  scan(query, ef + 2 * spare_for(k), filter, *work);
-  keep_eligible({}, *work);
+  scan(query, (filter.active() ? std::min(ef, 4 * k) : ef) + 2 * spare_for(k), filter, *work);
+  work->candidates = work->walker.beam().entries();
   score(query, {}, false, *work);
 }
 
-// Lists the beam's nodes that have an eligible row, and returns how many rows that is, at least.
-std::size_t GraphSearch::keep_eligible(const RowFilter& filter, Workspace& work) const {
+// Makes candidates of the beam's nodes that have an eligible row, and counts those among its first
+// `trusted`.
+std::size_t GraphSearch::keep_eligible(const RowFilter& filter, std::size_t trusted,
+                                       Workspace& work) const {
   const std::span<const Neighbour> entries = work.walker.beam().entries();
+  if (!filter.active()) return (work.candidates = entries).size();
   for (const Neighbour entry : entries) graph_.numbering.prefetch_position(entry.node());
-  work.positions.clear();
-  work.estimates.clear();
+  work.eligible.clear();
   for (const Neighbour entry : entries) {
     const std::uint32_t position = graph_.numbering.position_of(entry.node());
     bool eligible = passes(filter, position);
     if (!eligible)
       graph_.for_each_twin(position,
                            [&](std::uint32_t twin) { return !(eligible = passes(filter, twin)); });
-    if (!eligible) continue;
-    work.positions.push_back(position);
-    work.estimates.push_back(entry.distance());
+    if (eligible) work.eligible.push_back(entry);
   }
-  return work.positions.size();
+  work.candidates = work.eligible;
+  if (entries.size() <= trusted) return work.eligible.size();
+  return std::lower_bound(work.eligible.begin(), work.eligible.end(), entries[trusted]) -
+         work.eligible.begin();
 }
 
 void GraphSearch::scan(const GraphQuery& query, std::size_t width, const RowFilter& filter,
@@ -151,25 +154,32 @@ std::vector<Node> GraphSearch::allowed_nodes(const IdFilter& filter) const {
 void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool with_twins,
                         Workspace& work) const {
   constexpr std::size_t kMostAtOnce = 32;
-  static const float margin = tune("MARGIN", 0.1);
-  const std::size_t count = work.positions.size();
+  constexpr float kMargin = 0.1F;
+  const std::size_t count = work.candidates.size();
   const std::size_t certain = query.scores_all ? count : std::max(query.best.k() + 2, count / 8);
   std::array<float, kMostAtOnce> distances;
+  std::array<std::uint32_t, kMostAtOnce> positions;
   float least_excess = kInfinity;
   float most_excess = -kInfinity;
   std::size_t next = 0;
   for (;;) {
     const float limit =
-        query.best.threshold() + most_excess + margin * (most_excess - least_excess);
+        query.best.threshold() + most_excess + kMargin * (most_excess - least_excess);
     const std::size_t most =
         std::min(count, next + (next < certain ? std::min(kMostAtOnce, certain - next) : 12));
     std::size_t end = next;
-    while (end < most && (end < certain || !(work.estimates[end] > limit))) ++end;
+    while (end < most && (end < certain || !(work.candidates[end].distance() > limit))) ++end;
     if (end == next) break;
-    query.score(std::span(work.positions).subspan(next, end - next), distances.data());
-    for (const float distance : std::span(distances).first(end - next)) {
-      const std::uint32_t position = work.positions[next];
-      const float excess = work.estimates[next++] - distance;
+    const std::size_t step = end - next;
+    for (std::size_t i = next; i < std::min(count, end + 12); ++i)
+      graph_.numbering.prefetch_position(work.candidates[i].node());
+    for (std::size_t i = 0; i < step; ++i)
+      positions[i] = graph_.numbering.position_of(work.candidates[next + i].node());
+    query.score(std::span(positions).first(step), distances.data());
+    for (std::size_t i = 0; i < step; ++i) {
+      const float distance = distances[i];
+      const std::uint32_t position = positions[i];
+      const float excess = work.candidates[next++].distance() - distance;
       least_excess = std::min(least_excess, excess);
       most_excess = std::max(most_excess, excess);
       if (distance > query.best.threshold()) continue;

@@ -41,7 +41,7 @@ class GraphSearch {
   bool passes(const RowFilter& filter, std::uint32_t position) const {
     return !filter.active() || filter.allows(ids_[position], position);
   }
-  std::size_t keep_eligible(const RowFilter& filter, Workspace& work) const;
+  std::size_t keep_eligible(const RowFilter& filter, std::size_t trusted, Workspace& work) const;
   void scan(const GraphQuery& query, std::size_t width, const RowFilter& filter,
             Workspace& work) const;
   std::vector<Node> allowed_nodes(const IdFilter& filter) const;

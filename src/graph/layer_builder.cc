@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "base/buckets.h"
-#include "graph/tune.h"
 
 namespace nearmost {
 namespace {
 
 // The nodes of a batch cannot link to each other, so a batch is a small share of the graph.
-const std::size_t kNodesPerBatchNode = tune("BATCH", 12);
+constexpr std::size_t kNodesPerBatchNode = 12;
 // Back links are grouped by target in stripes of this many nodes, one task each.
 constexpr std::size_t kStripeShift = 10;
 
@@ -51,17 +50,15 @@ void LayerBuilder::set_links(Node node, Nodes links) const {
 
 void LayerBuilder::walk_to(Node node, bool from_first_node, Worker& worker) const {
   worker.scorer->aim_at_node(node);
-  static const double cap = tune("CAP", 1);
   worker.walker.walk(graph_, *worker.scorer,
                      {.width = shape_.build_width,
-                      .capacity = static_cast<std::size_t>(cap * shape_.build_width),
+                      .capacity = shape_.build_width,
                       .level = level_,
                       .from_first_node = from_first_node,
                       .excluded = node});
 }
 
 void LayerBuilder::insert(std::span<Node> nodes, bool from_first_node) {
-  static const double fwd = tune("FWD", 1);
   while (!nodes.empty()) {
     const auto batch = nodes.first(std::min(nodes.size(), 1 + inserted_ / kNodesPerBatchNode));
     nodes = nodes.subspan(batch.size());
@@ -75,7 +72,7 @@ void LayerBuilder::insert(std::span<Node> nodes, bool from_first_node) {
           for (const Node node : batch.subspan(begin, end - begin)) {
             walk_to(node, from_first_node, worker);
             // No walk can come to this node until its back links are in.
-            set_links(node, worker.pruner.choose(worker.walker.beam().entries(), degree_ * fwd,
+            set_links(node, worker.pruner.choose(worker.walker.beam().entries(), degree_,
                                                  shape_.alpha, *worker.scorer));
           }
           if (level_ == 0) job_.advance(end - begin);
@@ -136,9 +133,8 @@ void LayerBuilder::add_links(Node node, Nodes more, Worker& worker) const {
   }
   std::sort(worker.candidates.begin(), worker.candidates.end());
   // Leave some room, or each later back link would cost another pruning.
-  static const double keep = tune("KEEP", 0.85);
-  set_links(node,
-            worker.pruner.choose(worker.candidates, degree_ * keep, shape_.alpha, *worker.scorer));
+  set_links(node, worker.pruner.choose(worker.candidates, degree_ - degree_ / 6, shape_.alpha,
+                                       *worker.scorer));
 }
 
 void LayerBuilder::connect_all() {

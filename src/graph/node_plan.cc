@@ -5,7 +5,6 @@
 
 #include "base/buckets.h"
 #include "base/random.h"
-#include "graph/tune.h"
 
 namespace nearmost {
 namespace {
@@ -13,9 +12,7 @@ namespace {
 constexpr std::size_t kTop = kMostLevels - 1;
 
 // A graph of one level gets about this many entry points, which a walk scans first.
-double entry_share(std::size_t rows) {
-  return tune("ENTRY", 0.5) / std::sqrt(static_cast<double>(rows));
-}
+double entry_share(std::size_t rows) { return 0.4 / std::sqrt(static_cast<double>(rows)); }
 
 }  // namespace
 

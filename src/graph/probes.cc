@@ -1,5 +1,8 @@
 #include "graph/probes.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/random.h"
 #include "scan/list_scan.h"
 #include "store/table_source.h"
@@ -31,6 +34,18 @@ std::vector<Probe> draw_probes(const StoredRows& rows, Job& job) {
     }
   }
   return probes;
+}
+
+float distance_growth(std::span<const Probe> probes, Metric metric) {
+  std::vector<float> powers;
+  for (const Probe& probe : probes) {
+    if (probe.reach() <= 0) continue;
+    const float ranks = static_cast<float>(probe.neighbours.size()) / kProbeResults;
+    powers.push_back(std::log(probe.neighbours.back().distance / probe.reach()) / std::log(ranks));
+  }
+  if (metric == Metric::inner_product || powers.empty()) return 0;
+  std::ranges::sort(powers);
+  return std::min(powers[powers.size() / 2], kMostGrowth);
 }
 
 }  // namespace nearmost

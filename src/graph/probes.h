@@ -23,4 +23,9 @@ struct Probe {
 // Rows drawn at random and searched exactly. There must be more than a hundred rows.
 std::vector<Probe> draw_probes(const StoredRows& rows, Job& job);
 
+inline constexpr float kMostGrowth = 8;
+
+// The usual power by which their neighbours' distances grow with rank; 0 if they have no scale.
+float distance_growth(std::span<const Probe> probes, Metric metric);
+
 }  // namespace nearmost

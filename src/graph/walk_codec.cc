@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/tune.h"
 #include "rank/metric.h"
 #include "simd/quantize.h"
 
@@ -11,6 +10,8 @@ namespace nearmost {
 namespace {
 
 constexpr std::size_t kMostLines = 2048;
+// What lies off the axes counts only in part, since near vectors are alike there too.
+constexpr float kTailWeight = 0.4F;
 
 CodeShape shape_in(const Container& container) {
   return {container.number("walk.lines", 1, kMostLines),
@@ -99,7 +100,7 @@ void WalkCodec::round(const float* projected, float squared_norm, std::byte* rec
   float* padded = at_least(work().padded, simd::padded_size(count));
   std::int8_t* codes = at_least(work().codes, simd::padded_size(count));
   const simd::Spread spread = simd::subtract_centre(projected, 1, origin_, padded);
-  simd::NodeFactors factors{.bias = squared_norm};
+  simd::NodeFactors factors{.bias = std::lerp(spread.squared_norm, squared_norm, kTailWeight)};
   std::fill_n(codes, count, 0);
   if (is_ordinary(spread.squared_norm)) {
     // Rotated values are nearly Gaussian, and 16 levels serve them best if the tails are clipped.
@@ -117,8 +118,6 @@ void WalkCodec::round(const float* projected, float squared_norm, std::byte* rec
   for (std::size_t i = 0; i < bytes; ++i) {
     record[i] = static_cast<std::byte>(codes[i] + high_weight * codes[count - bytes + i]);
   }
-  static const float beta = tune("BETA", 1);
-  factors.bias = spread.squared_norm + beta * (squared_norm - spread.squared_norm);
   store(factors, record + bytes);
 }
 
@@ -142,11 +141,10 @@ simd::NodeQuery WalkCodec::dot_with(std::span<const float> vector, float factor,
           .offset = -factor * step * sum * shape_.greatest_code() / 2};
 }
 
-simd::NodeQuery WalkCodec::squared_distance_from(std::span<const float> vector, float scale,
+simd::NodeQuery WalkCodec::squared_distance_from(std::span<const float> vector,
                                                  std::int8_t* weights) const {
   float* centred = at_least(work().centred, simd::padded_size(mean_.size()));
-  const float squared_norm =
-      simd::subtract_centre(vector.data(), scale, mean_, centred).squared_norm;
+  const float squared_norm = simd::subtract_centre(vector.data(), 1, mean_, centred).squared_norm;
   simd::NodeQuery query = dot_with({centred, mean_.size()}, -2, weights);
   query.base = squared_norm;
   query.bias_weight = 1;

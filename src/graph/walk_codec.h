@@ -25,7 +25,7 @@ struct CodeShape {
 
 // The codes that a graph is walked on. A vector is centred, cut to its principal axes if there are
 // fewer codes than dimensions, rotated and rounded. A record's scale makes a dot product with its
-// codes unbiased, and its bias is the whole centred vector's squared length.
+// codes unbiased, and its bias is the centred vector's squared length.
 class WalkCodec {
  public:
   // `axes` is [shape.codes()][dimension], or empty if there are codes for every dimension.
@@ -40,8 +40,7 @@ class WalkCodec {
   void encode(std::span<float> vectors, std::byte* records) const;
 
   // Each writes 2 * record_bytes() weights, which the result borrows.
-  simd::NodeQuery squared_distance_from(std::span<const float> vector, float scale,
-                                        std::int8_t* weights) const;
+  simd::NodeQuery squared_distance_from(std::span<const float> vector, std::int8_t* weights) const;
   simd::NodeQuery negated_dot_with(std::span<const float> vector, std::int8_t* weights) const;
   simd::NodeQuery squared_distance_from(const simd::NodeRecords& records, std::uint32_t node,
                                         std::int8_t* weights) const;

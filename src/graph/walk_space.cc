@@ -117,10 +117,10 @@ void WalkScorer::aim_at(const Query& query) {
     float* unit = at_least(vector_, query.values.size());
     normalize(query.values, unit);
     const simd::NodeQuery twice =
-        codec->squared_distance_from({unit, query.values.size()}, 1, weights_.data());
+        codec->squared_distance_from({unit, query.values.size()}, weights_.data());
     code_query_ = {twice.weights, twice.base / 2, 0.5F, twice.dot_weight / 2, twice.offset / 2};
   } else {
-    code_query_ = codec->squared_distance_from(query.values, 1, weights_.data());
+    code_query_ = codec->squared_distance_from(query.values, weights_.data());
   }
 }
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
-
-#include "graph/tune.h"
 
 namespace nearmost {
 namespace {
@@ -13,103 +12,85 @@ constexpr std::size_t kScanStep = 32;
 
 }  // namespace
 
-void Walker::forget_visits(std::size_t nodes) {
-  at_least(marks_, nodes);
-  last_node_ = nodes - 1;
-  if (++mark_ != 0) return;
-  std::ranges::fill(marks_, 0);
-  mark_ = 1;
-}
-
 void Walker::walk(const Graph& graph, NodeScorer& scorer, const WalkOptions& options) {
-  const std::size_t most_links = graph.layers.front().degree();
-  at_least(fresh_, 2 * most_links);
-  at_least(distances_, most_links + simd::kScoreSlack);
-  at_least(admitted_, most_links);
-  forget_visits(graph.linked());
+  at_least(distances_, graph.layers.front().degree() + 2 * kScanStep);
+  visits_.reset(graph.linked());
   enter(graph, scorer, options);
   for (std::size_t level = options.from_first_node ? 0 : graph.layers.size() - 1;
        level > options.level; --level) {
-    search_layer(graph.layers[level], scorer, 1, options);
-    beam_.forget_expansions();
+    descend(graph.layers[level], scorer, options);
   }
-  search_layer(graph.layers[options.level], scorer, options.width, options);
+  search(graph.layers[options.level], scorer, options);
 }
 
 void Walker::enter(const Graph& graph, NodeScorer& scorer, const WalkOptions& options) {
-  const std::size_t entries = options.from_first_node ? 1 : graph.entries;
-  std::array<Neighbour, 4> best;
-  beam_.reset(best.size());
-  scan_range(scorer, 0, entries);
-  beam_.sort();
-  const std::size_t count = std::ranges::copy(beam_.entries(), best.begin()).out - best.begin();
-  beam_.reset(options.capacity);
-  for (const Neighbour entry : std::span(best).first(count)) {
-    if (entry.node() == options.excluded && count > 1) continue;
-    marks_[entry.node()] = mark_;
-    beam_.insert(entry);
+  std::array<Node, 4> starts{};
+  std::size_t count = 1;
+  if (!options.from_first_node && graph.entries > 1) {
+    beam_.reset(starts.size());
+    std::array<Node, kScanStep> nodes;
+    for (Node first = 0; first < graph.entries; first += kScanStep) {
+      std::iota(nodes.begin(), nodes.end(), first);
+      const Nodes step = std::span(nodes).first(std::min(kScanStep, graph.entries - first));
+      scorer.score(step, distances_.data());
+      beam_.insert(step, distances_.data());
+    }
+    nodes_scored_ += graph.entries;
+    count = std::max<std::size_t>(beam_.entries().size(), 1);
+    std::ranges::transform(beam_.entries(), starts.begin(), &Neighbour::node);
   }
-  if (options.excluded) marks_[*options.excluded] = mark_;
+  beam_.reset(options.capacity);
+  // A graph's only entry cannot be passed over.
+  if (options.excluded && (count > 1 || options.excluded != starts[0]))
+    visits_.add({&*options.excluded, 1});
+  admitted_ = visits_.count();
+  visits_.add(std::span(starts).first(count));
+  admit(visits_.count(), scorer);
+}
+
+void Walker::descend(const Layer& layer, NodeScorer& scorer, const WalkOptions& options) {
+  while (const std::optional<Node> node = beam_.take(1)) {
+    visits_.add(layer.links_of(*node));
+    fetch_codes(admitted_, scorer, options);
+    admit(visits_.count(), scorer);
+  }
+  beam_.forget_expansions();
 }
 
 // A hop waits on memory twice, for links and then for codes. So the next node is chosen one hop
-// early, and its neighbours' codes travel while those of the hop before are scored.
-void Walker::search_layer(const Layer& layer, NodeScorer& scorer, std::size_t width,
-                          const WalkOptions& options) {
-  Nodes waiting;
-  Node* buffer = fresh_.data();
-  Node* other = buffer + layer.degree();
-  static const bool pipe = tune("PIPE", 1);
+// early, and its neighbours' codes travel while those of the hop before are scored. A CPU drops
+// prefetches when too many miss the TLB, which is why they are asked for twice.
+void Walker::search(const Layer& layer, NodeScorer& scorer, const WalkOptions& options) {
+  // How far, for the usual query, the node a third of the way to `width` is.
+  const float spare_ranks = static_cast<float>(options.width - options.results) / 3;
+  const float stop_ratio =
+      std::pow(1 + spare_ranks / static_cast<float>(options.results), options.growth);
   for (;;) {
-    const std::optional<Node> node = beam_.take(width);
-    if (!node && waiting.empty()) return;
-    Nodes next;
+    const std::size_t waiting_end = visits_.count();
+    const std::optional<Node> node = beam_.take(options.width);
+    if (!node && admitted_ == waiting_end) return;
     if (node) {
-      next = unvisited(layer.links_of(*node), buffer);
-      scorer.prefetch(next.first(std::min(next.size(), options.prefetch_nodes)),
-                      options.prefetch_lines);
-      std::swap(buffer, other);
+      if (const std::optional<Node> next = beam_.peek(options.width)) layer.prefetch_links(*next);
+      visits_.add(layer.links_of(*node));
     }
-    if (!pipe) {
-      admit(next, scorer, layer, width);
-      continue;
-    }
-    admit(std::exchange(waiting, next), scorer, layer, width);
+    fetch_codes(waiting_end, scorer, options);
+    admit(waiting_end, scorer);
+    if (options.growth != 0) beam_.limit_to(options.results - 1, stop_ratio);
+    if (const std::optional<Node> next = beam_.peek(options.width)) layer.prefetch_links(*next);
+    fetch_codes(waiting_end, scorer, options);
   }
 }
 
-Nodes Walker::unvisited(Nodes links, Node* out) {
-  std::uint8_t* const marks = marks_.data();
-  const std::uint8_t mark = mark_;
-  const Node last = last_node_;
-  std::size_t count = 0;
-  for (const Node link : links) {
-    // Checksums vouch for a file's bytes, not for the program that wrote them.
-    const Node node = std::min(link, last);
-    out[count] = node;
-    count += static_cast<std::size_t>(std::exchange(marks[node], mark) != mark);
-  }
-  return {out, count};
+void Walker::fetch_codes(std::size_t first, NodeScorer& scorer, const WalkOptions& options) const {
+  const std::size_t count = std::min(visits_.count() - first, options.prefetch_nodes);
+  scorer.prefetch(visits_.logged(first, first + count), options.prefetch_lines);
 }
 
-void Walker::admit(Nodes nodes, NodeScorer& scorer, const Layer& layer, std::size_t width) {
-  if (nodes.empty()) return;
-  float* const distances = distances_.data();
-  std::uint32_t* const admitted = admitted_.data();
-  scorer.score(nodes, distances);
+void Walker::admit(std::size_t end, NodeScorer& scorer) {
+  const Nodes nodes = visits_.logged(std::exchange(admitted_, end), end);
+  scorer.score(nodes, distances_.data());
+  beam_.insert(nodes, distances_.data());
   nodes_scored_ += nodes.size();
-  const float bar = beam_.bar();
-  std::size_t count = 0;
-  for (std::uint32_t i = 0; i < nodes.size(); ++i) {
-    admitted[count] = i;
-    count += static_cast<std::size_t>(distances[i] < bar);
-  }
-  const std::size_t link_bytes = layer.links.row_bytes();
-  const std::byte* links = layer.links.contiguous();
-  for (const std::uint32_t i : std::span(admitted, count)) {
-    if (beam_.insert({distances[i], nodes[i]}) < width)
-      prefetch(links + nodes[i] * link_bytes, link_bytes);
-  }
 }
 
 void Walker::scan(NodeScorer& scorer, Nodes nodes) {
@@ -118,8 +99,10 @@ void Walker::scan(NodeScorer& scorer, Nodes nodes) {
   while (!nodes.empty()) {
     const Nodes step = nodes.first(std::min(kScanStep, nodes.size()));
     nodes = nodes.subspan(step.size());
-    scorer.prefetch(nodes.first(std::min(kScanStep, nodes.size())), 0);
+    const Nodes next = nodes.first(std::min(kScanStep, nodes.size()));
+    scorer.prefetch(next, 0);
     scorer.score(step, distances.data());
+    scorer.prefetch(next, 0);
     for (std::size_t i = 0; i < step.size(); ++i) {
       if (!(distances[i] > beam_.bar())) beam_.append({distances[i], step[i]});
     }

@@ -7,6 +7,7 @@
 
 #include "graph/beam.h"
 #include "graph/graph.h"
+#include "graph/visits.h"
 
 namespace nearmost {
 
@@ -14,6 +15,10 @@ struct WalkOptions {
   // How many of the best nodes are expanded, and how many are kept.
   std::size_t width = 1;
   std::size_t capacity = 1;
+  // If not 0, distances are taken to grow with rank to this power. A walk then ends early where
+  // they grow faster, as they do around an easy query, beyond the `results` that it is after.
+  float growth = 0;
+  std::size_t results = 1;
   // The level to search. Those above it are descended greedily.
   std::size_t level = 0;
   // Starts at node 0 of that level itself, for when the levels above are not ready.
@@ -40,21 +45,16 @@ class Walker {
   std::size_t take_nodes_scored() { return std::exchange(nodes_scored_, 0); }
 
  private:
-  void forget_visits(std::size_t nodes);
   void enter(const Graph& graph, NodeScorer& scorer, const WalkOptions& options);
-  void search_layer(const Layer& layer, NodeScorer& scorer, std::size_t width,
-                    const WalkOptions& options);
-  Nodes unvisited(Nodes links, Node* out);
-  void admit(Nodes nodes, NodeScorer& scorer, const Layer& layer, std::size_t width);
+  void descend(const Layer& layer, NodeScorer& scorer, const WalkOptions& options);
+  void search(const Layer& layer, NodeScorer& scorer, const WalkOptions& options);
+  void fetch_codes(std::size_t first, NodeScorer& scorer, const WalkOptions& options) const;
+  void admit(std::size_t end, NodeScorer& scorer);
 
   Beam beam_;
-  // A node has been visited if its mark is the current one, so most walks clear nothing.
-  std::vector<std::uint8_t> marks_;
-  std::uint8_t mark_ = 0;
-  Node last_node_ = 0;
-  std::vector<Node> fresh_;
+  Visits visits_;
+  std::size_t admitted_ = 0;  // the visits after these are waiting to be scored
   std::vector<float> distances_;
-  std::vector<std::uint32_t> admitted_;
   std::size_t nodes_scored_ = 0;
 };
 

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMostLinks = 1024;
 // Two cache lines of links.
 constexpr std::size_t kDefaultDegree = 32;
-constexpr std::size_t kDefaultBuildWidth = 64;
+constexpr std::size_t kDefaultBuildWidth = 128;
 
 // The links a node may have and the build's width, which is no less. An unset one follows the
 // other.

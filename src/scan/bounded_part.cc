@@ -17,7 +17,7 @@ using simd::kQueriesPerPass;
 constexpr std::size_t kStretchBlocks = 32;
 constexpr std::size_t kStretchBytes = std::size_t{192} << 10;
 constexpr std::size_t kQueriesAtOnce = 128;
-constexpr std::size_t kMostPostponed = 2048;
+constexpr std::size_t kMostPostponed = 448;
 
 }  // namespace
 
@@ -156,9 +156,11 @@ void BoundedPart::settle(QueryState& state, std::span<const Candidate> candidate
     const float reach = copy_.reach(state.best.threshold());
     std::size_t within = 0;
     for (; next < candidates.size() && within < kGroup; ++next) {
+      if (candidates[next].floor > reach) continue;
       parts[within] = static_cast<const BoundedPart*>(candidates[next].part);
       rows[within] = candidates[next].slot;
-      within += static_cast<std::size_t>(!(candidates[next].floor > reach));
+      prefetch(&parts[within]->copy_.row_in(rows[within]));
+      ++within;
     }
     for (std::size_t i = 0; i < within; ++i) rows[i] = parts[i]->copy_.row_in(rows[i]);
     std::size_t count = 0;

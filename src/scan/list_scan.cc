@@ -66,7 +66,8 @@ struct Workspace {
 
 struct Visitors : std::vector<QueryState*> {};
 
-// A query's first part goes before all others, since it sets the threshold that they are held to.
+// A query's nearest lists go before all others, since they set the threshold that those are held
+// to.
 enum class Turn : std::uint8_t { first, later };
 
 // Scans in waves: as many parts as one read call can fetch, and any number that are ready.
@@ -78,6 +79,7 @@ class ListScan {
         queries_(queries),
         lists_(lists),
         width_(lists.size() / queries.size()),
+        first_lists_(queries.size() == 1 ? 1 : std::min<std::size_t>(ceil_div(width_, 8), 6)),
         filter_(filter),
         job_(job) {}
 
@@ -178,7 +180,9 @@ class ListScan {
       visitors->clear();
       for (auto query = std::ranges::lower_bound(all, begin); query != all.end() && *query < end;
            ++query) {
-        const bool is_first = wanted.id.index == 0 && lists_[*query * width_] == wanted.id.list;
+        const auto nearest = lists_.subspan(*query * width_, first_lists_);
+        const bool is_first =
+            wanted.id.index == 0 && std::ranges::count(nearest, wanted.id.list) != 0;
         if (is_first == (turn == Turn::first)) visitors->push_back(state_of(*query));
       }
       if (visitors->empty()) continue;
@@ -195,6 +199,7 @@ class ListScan {
   QueryStates queries_;
   std::span<const std::uint32_t> lists_;
   std::size_t width_;
+  std::size_t first_lists_;
   const ScanFilter& filter_;
   Job& job_;
   Scratch<Workspace> work_;

@@ -27,11 +27,6 @@ float step_for(float range, float steps) { return range > kTiny * kTiny ? range 
 
 }  // namespace
 
-float QueryBound::floor(float estimate, float row_error) const {
-  if (by_dot) return estimate - length * row_error;
-  return std::sqrt(std::max(estimate, 0.0F)) - error - row_error;
-}
-
 float QueryBound::floor_within(float row_length) const {
   return by_dot ? codes.base - length * row_length : length - row_length;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -25,7 +27,10 @@ struct QueryBound {
   float error = 0;   // l2: |z - z^|
   float length = 0;  // l2: |z|, rounded down; inner product: |q|, rounded up
 
-  float floor(float estimate, float row_error) const;
+  float floor(float estimate, float row_error) const {
+    if (by_dot) return estimate - length * row_error;
+    return std::sqrt(std::max(estimate, 0.0F)) - error - row_error;
+  }
   // The floor of every row no longer than this.
   float floor_within(float row_length) const;
   simd::Cut cut(float reach) const;

@@ -95,6 +95,9 @@ void score_rows(std::span<const float> query, RowPointers rows, float* out, floa
   // As many rows as have registers for their sums.
   constexpr std::size_t kGroup = kSum == Sum::dot_and_norm ? 3 : 4;
   const std::size_t count = rows.size();
+  for (const std::byte* row : rows.first(std::min(count, kGroup))) {
+    prefetch(row, std::min<std::size_t>(query.size_bytes(), 512));
+  }
   std::size_t i = 0;
   for (; i + kGroup <= count; i += kGroup) {
     const std::size_t ahead = std::min(i + kGroup, count - kGroup);

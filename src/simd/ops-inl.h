@@ -132,6 +132,14 @@ class RunningSum {
 using ShortSum = RunningSum<std::int16_t>;
 using IntSum = RunningSum<std::int32_t>;
 
+// Bit i is set where lane i of the mask is.
+template <class Tag>
+HWY_INLINE std::uint32_t bits_of(Tag tag, hn::Mask<Tag> mask) {
+  std::uint64_t bits = 0;
+  hn::StoreMaskBits(tag, mask, reinterpret_cast<std::uint8_t*>(&bits));
+  return static_cast<std::uint32_t>(bits);
+}
+
 // One bit for each of 32 lanes that are all ones or all zeros.
 HWY_INLINE std::uint32_t bits_of_32(const Floats (&masks)[32 / kLanes]) {
 #if HWY_TARGET == HWY_AVX2
@@ -144,9 +152,7 @@ HWY_INLINE std::uint32_t bits_of_32(const Floats (&masks)[32 / kLanes]) {
 #else
   std::uint32_t all = 0;
   for (std::size_t i = 0; i < 32 / kLanes; ++i) {
-    std::uint64_t bits = 0;
-    hn::StoreMaskBits(F32(), hn::MaskFromVec(masks[i]), reinterpret_cast<std::uint8_t*>(&bits));
-    all |= static_cast<std::uint32_t>(bits) << (i * kLanes);
+    all |= bits_of(F32(), hn::MaskFromVec(masks[i])) << (i * kLanes);
   }
   return all;
 #endif

@@ -26,10 +26,15 @@ Points sample_of(Points points, std::size_t clusters, std::size_t rows_per_clust
                                                      : points.first(clusters * rows_per_cluster);
 }
 
+struct Space {
+  std::size_t dimension;
+  bool unit;
+};
+
 class Clustering {
  public:
-  Clustering(std::size_t dimension, std::vector<float> centroids = {})
-      : dimension_(dimension), centroids_(std::move(centroids)) {}
+  explicit Clustering(Space space, std::vector<float> centroids = {})
+      : dimension_(space.dimension), unit_(space.unit), centroids_(std::move(centroids)) {}
 
   std::size_t count() const { return centroids_.size() / dimension_; }
   const std::vector<float>& centroids() const { return centroids_; }
@@ -97,6 +102,7 @@ class Clustering {
       if (i + 4 < members.size()) prefetch(points[members[i + 4]], 4 * dimension_);
       simd::add_scaled(points[members[i]], share, mean);
     }
+    if (unit_) normalize(mean, mean.data());
   }
 
   // Moves the centroids of empty clusters into the largest ones, and those of nearly empty
@@ -126,11 +132,12 @@ class Clustering {
   }
 
   std::size_t dimension_;
+  bool unit_;
   std::vector<float> centroids_;
 };
 
-Clustering seed_flat(Points points, std::size_t dimension, std::size_t clusters, Job& job) {
-  Clustering clustering(dimension);
+Clustering seed_flat(Points points, Space space, std::size_t clusters, Job& job) {
+  Clustering clustering(space);
   clustering.seed(points, clusters);
   clustering.refine(sample_of(points, clusters, 4 * kSeedingRowsPerCluster), kSeedingIterations,
                     job);
@@ -139,10 +146,10 @@ Clustering seed_flat(Points points, std::size_t dimension, std::size_t clusters,
 
 // Makes sqrt(k) groups, then clusters inside each, in proportion to its size. A pass costs sqrt(k)
 // comparisons a point, not k.
-Clustering seed_by_groups(Points all, std::size_t dimension, std::size_t clusters, Job& job) {
+Clustering seed_by_groups(Points all, Space space, std::size_t clusters, Job& job) {
   const Points points = sample_of(all, clusters, kSeedingRowsPerCluster);
   const auto root = static_cast<std::size_t>(std::sqrt(static_cast<double>(clusters)));
-  const Buckets groups = seed_flat(points, dimension, root, job).assign(points, job);
+  const Buckets groups = seed_flat(points, space, root, job).assign(points, job);
   const auto clusters_before = [&](std::size_t group) {
     return groups.start_of(group) * clusters / points.size();
   };
@@ -153,11 +160,11 @@ Clustering seed_by_groups(Points all, std::size_t dimension, std::size_t cluster
     std::vector<const float*> members;
     for (const std::uint32_t member : groups[group]) members.push_back(points[member]);
     Job alone(job);
-    found[group] = seed_flat(members, dimension, share, alone).centroids();
+    found[group] = seed_flat(members, space, share, alone).centroids();
   });
   std::vector<float> centroids;
   for (const auto& some : found) centroids.insert(centroids.end(), some.begin(), some.end());
-  Clustering clustering(dimension, std::move(centroids));
+  Clustering clustering(space, std::move(centroids));
   clustering.seed(all, clusters);
   return clustering;
 }
@@ -183,10 +190,11 @@ std::vector<float> train_kmeans(Rows rows, const KMeansOptions& options, Job& jo
                    }
                  });
 
+  const Space space{dimension, options.unit};
   job.begin("training", kSeedingIterations + options.iterations);
   Clustering clustering = clusters > kMostFlatClusters
-                              ? seed_by_groups(shuffled, dimension, clusters, job)
-                              : seed_flat(shuffled, dimension, clusters, job);
+                              ? seed_by_groups(shuffled, space, clusters, job)
+                              : seed_flat(shuffled, space, clusters, job);
   clustering.refine(shuffled, options.iterations, job);
   return clustering.centroids();
 }

@@ -13,7 +13,8 @@ struct KMeansOptions {
   // Passes in which every row may move to any cluster.
   std::size_t iterations = 4;
   std::size_t most_rows_per_cluster = 256;
-  // Clusters the rows' directions. Centroids are plain means of the unit vectors.
+  // Clusters the rows' directions, and gives centroids unit length too. Plain means are shorter
+  // where a cluster is wide, and would draw queries to it.
   bool unit = false;
 };
 

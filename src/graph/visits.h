@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/memory.h"
+#include "graph/node_scorer.h"
+#include "simd/visit_bits.h"
+
+namespace nearmost {
+
+// The nodes that a walk has met: a bit for each, and a log by which they are cleared. Neighbours
+// have near numbers, so a walk's bits share a few cache lines.
+class Visits {
+ public:
+  void reset(std::size_t nodes) {
+    for (const Node node : logged(0, count_)) words_[node / 32] = 0;
+    count_ = 0;
+    at_least(words_, nodes / 32 + 1);
+    last_node_ = nodes - 1;
+  }
+
+  std::size_t count() const { return count_; }
+  Nodes logged(std::size_t begin, std::size_t end) const {
+    return {log_.data() + begin, end - begin};
+  }
+
+  // Logs those that are new.
+  void add(Nodes nodes) {
+    const std::size_t room = count_ + nodes.size();
+    if (log_.size() < room) log_.resize(2 * room);
+    count_ += simd::visit_nodes(nodes, last_node_, words_.data(), log_.data() + count_);
+  }
+
+ private:
+  std::vector<std::uint32_t> words_;
+  std::vector<Node> log_;
+  std::size_t count_ = 0;
+  Node last_node_ = 0;
+};
+
+}  // namespace nearmost

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cfloat>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+// A sorted array of (distance, node) pairs. Each is one double, since every vector unit can take
+// the minimum of those: the distance to six digits, with the node and a flag in its low half.
+namespace nearmost::simd {
+
+inline double key_of(float distance, std::uint32_t node) {
+  // Neither NaN nor subnormal, whatever the node's bits are.
+  const double ordinary = std::max(-FLT_MAX, std::min(FLT_MAX, distance)) + 1e-300;
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(ordinary) >> 32 << 32 | node << 1);
+}
+
+// Keys move in steps of this many.
+inline constexpr std::size_t kKeyStep = 16;
+
+struct SortedKeys {
+  // On a cache line. keys[-1] is -infinity, and from `size` to a whole step past `capacity` none is
+  // less than a key.
+  double* keys = nullptr;
+  std::size_t size = 0;
+  std::size_t capacity = 0;
+  std::size_t cursor = 0;  // lowered to the place of each new key
+};
+
+// Inserts the nodes whose distances are below `bar`, dropping the greatest keys when it is full.
+// `distances` must be readable for 31 more values.
+void insert_keys(SortedKeys& sorted, std::span<const std::uint32_t> nodes, const float* distances,
+                 float bar);
+
+}  // namespace nearmost::simd

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace nearmost::simd {
+
+// Writes the nodes whose bits are clear, in order, sets those bits and returns their number. A node
+// above `last` counts as `last`: checksums vouch for a file's bytes, not for what wrote them.
+std::size_t visit_nodes(std::span<const std::uint32_t> nodes, std::uint32_t last,
+                        std::uint32_t* bits, std::uint32_t* fresh);
+
+}  // namespace nearmost::simd
