@@ -67,4 +67,12 @@ void LinearMap::apply(Rows vectors, float* out) const {
   }
 }
 
+std::vector<float> LinearMap::apply_to_all(Rows vectors, Job& job) const {
+  std::vector<float> out(vectors.count() * outputs());
+  job.for_ranges(vectors.count(), 16, [&](std::size_t begin, std::size_t end, std::size_t) {
+    apply(vectors.slice(begin, end - begin), &out[begin * outputs()]);
+  });
+  return out;
+}
+
 }  // namespace nearmost

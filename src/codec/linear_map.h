@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/job.h"
 #include "nearmost/rows.h"
 
 namespace nearmost {
@@ -17,6 +18,7 @@ class LinearMap {
   std::size_t outputs() const { return steps_.size(); }
   // Writes [vectors][outputs()].
   void apply(Rows vectors, float* out) const;
+  std::vector<float> apply_to_all(Rows vectors, Job& job) const;
 
  private:
   std::size_t pairs_;

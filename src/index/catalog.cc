@@ -7,9 +7,13 @@
 #include "index/graph_engine.h"
 #include "index/ivf_flat_recipe.h"
 #include "index/ivf_recipe.h"
+#include "index/paimon_coded_recipes.h"
 #include "index/paimon_engine.h"
 #include "index/sparse_types.h"
 #include "paimon/ivf_flat.h"
+#include "paimon/ivf_pq.h"
+#include "paimon/ivf_rq.h"
+#include "paimon/ivf_sq.h"
 
 namespace nearmost {
 namespace {
@@ -29,6 +33,9 @@ constexpr std::array kTypes = {
     IndexType{"ivf", ivf_recipe, open_ivf},
     IndexType{"ivf_rabitq", ivf_rabitq_recipe, open_ivf},
     IndexType{"ivf_flat", ivf_flat_recipe, nullptr},
+    IndexType{"ivf_sq", ivf_sq_recipe, nullptr},
+    IndexType{"ivf_pq", ivf_pq_recipe, nullptr},
+    IndexType{"ivf_rq", ivf_rq_recipe, nullptr},
 };
 
 std::shared_ptr<const Engine> open_container(const std::shared_ptr<const Container>& container,
@@ -49,10 +56,11 @@ paimon::IvfFile open_paimon(const std::shared_ptr<const Input>& input,
     case paimon::Magic::ivf_flat:
       return paimon::open_ivf_flat(input, header);
     case paimon::Magic::ivf_sq:
+      return paimon::open_ivf_sq(input, header);
     case paimon::Magic::ivf_pq:
+      return paimon::open_ivf_pq(input, header);
     case paimon::Magic::ivf_rq:
-      fail(ErrorCode::not_supported, "{} is a compressed Paimon IVF file, which cannot be read",
-           input->name());
+      return paimon::open_ivf_rq(input, header);
     case paimon::Magic::diskann:
       fail(ErrorCode::not_supported, "{} is a Paimon DiskANN file, which cannot be read",
            input->name());

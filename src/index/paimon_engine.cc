@@ -1,5 +1,6 @@
 #include "index/paimon_engine.h"
 
+#include "codec/sign_code.h"
 #include "ivf/probe.h"
 #include "simd/elementwise.h"
 
@@ -10,17 +11,23 @@ PaimonEngine::PaimonEngine(paimon::IvfFile file, const OpenOptions& options)
       size_(file.size),
       centroids_(centroids_for_queries(std::move(file.centroids), file.shape.dimension,
                                        file.shape.metric)),
-      loader_(std::move(file.lists), std::make_shared<PartCache>(options.memory_budget)) {
+      loader_(std::move(file.lists), std::make_shared<PartCache>(options.memory_budget)),
+      code_space_(std::move(file.code_space)) {
   info_ = {.type = std::move(file.type),
            .metric = file.shape.metric,
            .dimension = file.shape.dimension,
            .count = file.shape.rows,
-           .details = {{"nlist", std::to_string(file.shape.lists)}}};
+           .details = std::move(file.details)};
+  info_.details["nlist"] = std::to_string(file.shape.lists);
+}
+
+float PaimonEngine::query_limit(const SearchOptions& /*options*/) const {
+  return code_space_ ? residual_code_limit(info_.metric) : kInfinity;
 }
 
 void PaimonEngine::search(QueryStates queries, const SearchOptions& options,
                           const RowFilter& filter, Job& job) const {
-  probe_lists({centroids_, loader_, info_.count}, queries, options, filter, job);
+  probe_lists({centroids_, loader_, info_.count, code_space_.get()}, queries, options, filter, job);
 }
 
 Verified PaimonEngine::verify(Job& job) const {
@@ -53,6 +60,7 @@ ListContents PaimonEngine::read_list(std::size_t list) const {
     source.read({static_cast<std::uint32_t>(list), index})
         ->append_to(contents.ids, contents.vectors);
   }
+  if (code_space_) code_space_->restore(contents.vectors);
   return contents;
 }
 

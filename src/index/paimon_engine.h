@@ -13,6 +13,7 @@ class PaimonEngine final : public Engine {
   PaimonEngine(paimon::IvfFile file, const OpenOptions& options);
 
   SearchKind search_kind() const override { return {.probes_lists = true}; }
+  float query_limit(const SearchOptions& options) const override;
   void search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
               Job& job) const override;
   void preload(Job& job) const override { loader_.preload(job); }
@@ -26,6 +27,7 @@ class PaimonEngine final : public Engine {
   std::uint64_t size_;
   Centroids centroids_;
   PartLoader loader_;
+  std::shared_ptr<const CodeSpace> code_space_;
 };
 
 }  // namespace nearmost

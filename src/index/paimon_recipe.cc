@@ -45,11 +45,11 @@ PaimonRecipe::PaimonRecipe(OptionReader& options)
       expected_count_(options.number("expected-vector-count", 1)),
       nlist_(options.number("nlist", 1, INT32_MAX)),
       byte_limit_(options.number("max-bytes-per-vector", 1)),
+      target_recall_(options.real("target-recall", 0, 1).value_or(0)),
       most_rows_per_centroid_(options.number("ivf.train.max-points-per-centroid", 1).value_or(256)),
       memory_budget_(options.memory_budget()) {
   if (metric_ == Metric::mips_l2) reject("Paimon's files have no metric mips_l2");
   // These are checked and change nothing here. Assignment is always exact.
-  options.real("target-recall", 0, 1);
   options.choice("deployment-profile",
                  {"memory", "local", "local_storage", "remote", "remote_storage", "object_store"});
   options.choice("ivf.coarse-assignment", {"exact"});

@@ -37,19 +37,22 @@ class PaimonRecipe : public Recipe {
   void check_byte_limit() const;
   Metric metric() const { return metric_; }
   const Centroids& centroids() const { return *centroids_; }
+  void set_centroids(std::vector<float> values);
+  const std::optional<std::uint64_t>& byte_limit() const { return byte_limit_; }
+  double target_recall() const { return target_recall_; }
 
  private:
   class ListAssembler;
 
   std::size_t list_count() const;
   std::uint64_t fixed_bytes(std::size_t lists) const;
-  void set_centroids(std::vector<float> values);
 
   std::size_t dimension_;
   Metric metric_;
   std::optional<std::uint64_t> expected_count_;
   std::optional<std::uint64_t> nlist_;
   std::optional<std::uint64_t> byte_limit_;
+  double target_recall_;
   std::size_t most_rows_per_centroid_;
   std::uint64_t memory_budget_;
   std::unique_ptr<const Centroids> centroids_;

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "nearmost/options.h"
 #include "paimon/header.h"
+#include "scan/code_space.h"
 #include "scan/list_source.h"
 
 namespace nearmost::paimon {
@@ -18,6 +20,9 @@ struct IvfFile {
   std::uint64_t size = 0;  // up to the end of the last payload
   std::vector<float> centroids;
   std::shared_ptr<const ListSource> lists;
+  // Null if the lists take queries as they are.
+  std::shared_ptr<const CodeSpace> code_space{};
+  OptionMap details{};
 };
 
 }  // namespace nearmost::paimon

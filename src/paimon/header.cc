@@ -26,6 +26,16 @@ Shape checked_shape(const Input& input, const CommonFields& fields) {
   return shape;
 }
 
+Shape checked_coded_shape(const Input& input, const CommonFields& fields) {
+  constexpr std::size_t kMostCodedDimensions = 65536;
+  const Shape shape = checked_shape(input, fields);
+  if (shape.dimension > kMostCodedDimensions) {
+    input.damaged("its dimension is {}, and codes can have at most {}", shape.dimension,
+                  kMostCodedDimensions);
+  }
+  return shape;
+}
+
 void check_flags(const Input& input, std::uint32_t flags, std::uint32_t required,
                  std::uint32_t optional) {
   if ((flags & ~optional) != required) input.damaged("its flags are {:#x}", flags);

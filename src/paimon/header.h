@@ -13,6 +13,7 @@
 namespace nearmost::paimon {
 
 inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::size_t kHeaderBytes = 64;
 // The most elements that a model's array may have.
 inline constexpr std::uint64_t kMostModelElements = std::uint64_t{1} << 30;
 
@@ -41,6 +42,8 @@ struct Shape {
 };
 
 Shape checked_shape(const Input& input, const CommonFields& fields);
+// For a type whose rows are codes, and which takes no more dimensions than a build does.
+Shape checked_coded_shape(const Input& input, const CommonFields& fields);
 void check_flags(const Input& input, std::uint32_t flags, std::uint32_t required,
                  std::uint32_t optional = 0);
 void check_reserved(const Input& input, std::span<const std::byte> reserved);

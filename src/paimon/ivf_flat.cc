@@ -1,10 +1,6 @@
 #include "paimon/ivf_flat.h"
 
-#include <algorithm>
-
-#include "paimon/list_ids.h"
 #include "paimon/list_parts.h"
-#include "scan/row_part.h"
 
 namespace nearmost::paimon {
 namespace {
@@ -20,72 +16,30 @@ struct [[gnu::packed]] Header {
   std::int64_t rows = 0;
   std::uint32_t flags = kFlags;
 };
-constexpr std::size_t kHeaderBytes = 64;
 
-std::uint64_t payload_size(const ListEntry& entry, std::size_t dimension) {
-  return kIdPrefixBytes + entry.id_bytes + entry.rows * dimension * sizeof(float);
-}
+PayloadLayout layout_of(std::size_t dimension) { return {.row_bytes = dimension * sizeof(float)}; }
 
 // A payload is the id prefix, the ids, then the FP32 rows.
-class FlatLists final : public ListSource {
+class FlatLists final : public ListParts {
  public:
-  FlatLists(const std::shared_ptr<const Input>& input, const Shape& shape,
-            std::vector<ListEntry> table)
-      : input_(input),
-        scorer_{shape.metric, element_codec(Encoding::fp32, shape.dimension)},
-        parts_(input, std::move(table), scorer_.codec->row_bytes()) {}
-
-  std::size_t dimension() const override { return scorer_.dimension(); }
-  std::size_t list_count() const override { return parts_.list_count(); }
-  std::size_t parts_in(std::size_t list) const override { return parts_.parts_in(list); }
-  PartSize size_of(PartId part) const override { return parts_.size_of(part); }
-
-  const Input* plan(PartId part, std::vector<Extent>& extents) const override {
-    const ListEntry& entry = parts_.entry(part.list);
-    const ListParts::IdPlace place = id_place(entry);
-    if (parts_.is_streamed(part.list)) {
-      const std::size_t row_bytes = scorer_.codec->row_bytes();
-      extents.push_back(parts_.id_extent(part, place));
-      extents.push_back({place.ids + entry.id_bytes + parts_.first_row(part) * row_bytes,
-                         size_of(part).rows * row_bytes});
-    } else {
-      extents.push_back({place.prefix, payload_size(entry, dimension())});
-    }
-    return input_.get();
-  }
-
-  std::shared_ptr<const Part> load(PartId part,
-                                   std::span<const SharedBytes> fetched) const override {
-    const ListEntry& entry = parts_.entry(part.list);
-    const PartSize size = size_of(part);
-    const auto front = fetched.front().bytes;
-    std::vector<std::int64_t> ids;
-    if (parts_.is_streamed(part.list)) {
-      ids = parts_.decode(part, id_place(entry), front);
-    } else {
-      ids.resize(size.rows);
-      decode_ids(*input_, front.subspan(kIdPrefixBytes, entry.id_bytes),
-                 read_id_prefix(*input_, front, entry), ids);
-    }
-    const SharedBytes& back = fetched.back();
-    const std::size_t vector_bytes = size.rows * scorer_.codec->row_bytes();
-    return std::make_shared<RowPart>(RowRun{
-        .scorer = scorer_,
-        .rows = back.slice(back.bytes.size() - vector_bytes, vector_bytes),
-        .ids = SharedBytes::of(std::move(ids)),
-        .memory_bytes =
-            size.rows * sizeof(std::int64_t) + (input_->in_place() ? 0 : size.stored_bytes)});
-  }
+  FlatLists(const std::shared_ptr<const Input>& input, const Shape& shape, Body body)
+      : ListParts(input, shape, std::move(body)),
+        scorer_{shape.metric, element_codec(Encoding::fp32, shape.dimension)} {}
 
  private:
-  static ListParts::IdPlace id_place(const ListEntry& entry) {
-    const auto offset = static_cast<std::uint64_t>(entry.offset);
-    return {offset, offset + kIdPrefixBytes};
+  bool tolerates_spare_id_bytes() const override { return true; }
+
+  std::shared_ptr<const Part> translate(std::size_t list, RowRun run,
+                                        std::span<const SharedBytes> pieces) const override {
+    run.scorer = scorer_;
+    run.rows = pieces.front();
+    // Rows that were read with their ids keep those bytes alive too.
+    const std::size_t id_bytes = parts_in(list) == 1 ? layout().id_part_size(entry(list)) : 0;
+    if (!input().in_place()) run.memory_bytes += run.rows.bytes.size() + id_bytes;
+    return std::make_shared<RowPart>(std::move(run));
   }
 
-  std::shared_ptr<const Input> input_;
   Scorer scorer_;
-  ListParts parts_;
 };
 
 }  // namespace
@@ -98,21 +52,11 @@ IvfFile open_ivf_flat(const std::shared_ptr<const Input>& input, std::span<const
   check_reserved(*input, bytes.subspan(sizeof header));
 
   const std::size_t elements = shape.lists * shape.dimension;
-  const SharedBytes model = input->fetch(
-      Extent{kHeaderBytes, elements * sizeof(float) + shape.lists * sizeof(ListEntry)});
-  std::span<const std::byte> rest = model.bytes;
-  std::vector<float> centroids = take_floats(*input, rest, elements, "centroids");
-  std::uint64_t size = kHeaderBytes + model.bytes.size();
-  std::vector<ListEntry> table = read_list_table(*input, rest, shape, [&](const ListEntry& entry) {
-    size = std::max(size, entry.offset + payload_size(entry, shape.dimension));
-    return payload_size(entry, shape.dimension);
-  });
-  return {.type = "ivf_flat",
-          .input = input,
-          .shape = shape,
-          .size = size,
-          .centroids = std::move(centroids),
-          .lists = std::make_shared<FlatLists>(input, shape, std::move(table))};
+  Body body = read_body(*input, shape, elements, layout_of(shape.dimension));
+  std::span<const std::byte> model = body.model.bytes;
+  std::vector<float> centroids = take_floats(*input, model, elements, "centroids");
+  return file_of("ivf_flat", std::move(centroids),
+                 std::make_shared<FlatLists>(input, shape, std::move(body)));
 }
 
 void write_ivf_flat(Metric metric, Rows centroids, ListSpool& rows, Sink& sink, Job& job) {
@@ -133,9 +77,7 @@ void write_ivf_flat(Metric metric, Rows centroids, ListSpool& rows, Sink& sink, 
       out.write(std::as_bytes(std::span(metric == Metric::cosine ? unit.data() : row, dimension)));
     });
   };
-  write_lists(
-      rows, [&](const ListEntry& entry) { return payload_size(entry, dimension); }, write_payload,
-      out, job);
+  write_lists(rows, layout_of(dimension), write_payload, out, job);
   out.flush();
 }
 

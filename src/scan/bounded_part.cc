@@ -150,7 +150,6 @@ void BoundedPart::settle(QueryState& state, std::span<const Candidate> candidate
   std::array<std::uint32_t, kGroup> rows;
   std::array<const std::byte*, kGroup> vectors;
   std::array<float, kGroup> distances;
-  const Scorer& scorer = plain_.run().scorer;
   for (std::size_t next = 0; next < candidates.size();) {
     // Each step is a loop of its own, so that its cache misses overlap.
     const float reach = copy_.reach(state.best.threshold());
@@ -172,7 +171,12 @@ void BoundedPart::settle(QueryState& state, std::span<const Candidate> candidate
       vectors[count] = run.row(rows[i]);
       prefetch(vectors[count++]);
     }
-    scorer.score(state.query, std::span(vectors).first(count), distances.data());
+    // Each list may have a codec of its own.
+    for (std::size_t first = 0, end = 0; first < count; first = end) {
+      const Scorer& scorer = parts[first]->plain_.run().scorer;
+      while (end < count && parts[end]->plain_.run().scorer.codec == scorer.codec) ++end;
+      scorer.score(state.query, std::span(vectors).subspan(first, end - first), &distances[first]);
+    }
     state.stats.rows_scored += count;
     for (std::size_t i = 0; i < count; ++i) {
       if (distances[i] <= state.best.threshold()) {

@@ -186,6 +186,7 @@ class ListScan {
         if (is_first == (turn == Turn::first)) visitors->push_back(state_of(*query));
       }
       if (visitors->empty()) continue;
+      if (&wanted != &parts.back()) (&wanted)[1].part->prefetch_start();
       wanted.part->scan(*visitors, filter_);
       work += wanted.size.rows * visitors->size() * dimension;
       if (work > kWorkBetweenChecks) {

@@ -105,6 +105,8 @@ class Part {
   // The memory that it keeps alive, apart from a mapped file.
   virtual std::size_t memory_bytes() const = 0;
 
+  // Starts fetching what a scan reads first.
+  virtual void prefetch_start() const {}
   // Offers its rows to each query, or postpones them.
   virtual void scan(QueryStates queries, const ScanFilter& filter) const = 0;
   // Settles postponed candidates. They come from parts of this kind, not only from this one.

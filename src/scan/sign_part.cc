@@ -11,9 +11,8 @@ namespace nearmost {
 
 SignPart::SignPart(const SignFormat& format, const RowRun& run, std::span<const float> centroid)
     : TablePart(run, run.rows.bytes.size() / format.row_bytes(), format.sign_bytes(),
-                simd::Lookup::signs),
-      format_(format),
-      centroid_(centroid.begin(), centroid.end()) {
+                simd::Lookup::signs, centroid),
+      format_(format) {
   for (std::size_t index = 0; index < rows(); ++index) {
     const auto factors = load<SignFactors>(row(index));
     set_factor(index, 0, factors.add);
@@ -29,9 +28,9 @@ SignPart::SignPart(const SignFormat& format, const RowRun& run, std::span<const 
 void SignPart::bind(const Query& query, Binding& binding) const {
   const std::size_t dimension = format_.dimension;
   float* residual = at_least(binding.residual, dimension);
-  const simd::Spread spread = simd::subtract_centre(query.prepared, 1, centroid_, residual);
+  const simd::Spread spread = simd::subtract_centre(query.prepared, 1, centre(), residual);
   if (format_.term == QueryTerm::negated_dot) {
-    simd::dot_products(centroid_, {&query.prepared, 1}, &binding.term);
+    simd::dot_products(centre(), {&query.prepared, 1}, &binding.term);
     binding.term = 0 - binding.term;
   } else {
     binding.term = spread.squared_norm * (format_.term == QueryTerm::squared ? 1 : 0.5F);
@@ -47,10 +46,8 @@ void SignPart::bind(const Query& query, Binding& binding) const {
   // Four standard deviations of what rounding the query does to <z, signs>. Beside the error of
   // leaving out the magnitudes, that is nothing.
   const float margin = format_.magnitude_bits == 0 ? 2 * std::sqrt(rounding.squared_error) : 0;
-  binding.lookups = {tables,
-                     {step, margin - step * total / 2},
-                     binding.term,
-                     std::sqrt(spread.squared_norm)};
+  binding.lookups = {
+      tables, {step, margin - step * total / 2}, binding.term, std::sqrt(spread.squared_norm)};
 }
 
 void SignPart::score(Binding& binding, std::span<const std::uint32_t> rows,
@@ -78,7 +75,7 @@ void SignPart::append_to(std::vector<std::int64_t>& ids, std::vector<float>& vec
     for (std::size_t i = 0; i < magnitudes.size(); ++i) {
       const float size = stretch * (static_cast<float>(magnitudes[i]) + 0.5F);
       const bool is_positive = std::to_integer<bool>((signs[i / 8] >> (i % 8)) & std::byte{1});
-      vectors.push_back(centroid_[i] + (is_positive ? size : -size));
+      vectors.push_back(centre()[i] + (is_positive ? size : -size));
     }
   }
 }

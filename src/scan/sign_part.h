@@ -16,9 +16,6 @@ class SignPart final : public TablePart {
   // `run.rows` holds rows of this format, and `centroid` is in code space.
   SignPart(const SignFormat& format, const RowRun& run, std::span<const float> centroid);
 
-  std::size_t memory_bytes() const override {
-    return sizeof *this + table_bytes() + centroid_.size() * sizeof(float);
-  }
   // The vectors are in code space.
   void append_to(std::vector<std::int64_t>& ids, std::vector<float>& vectors) const override;
 
@@ -31,7 +28,6 @@ class SignPart final : public TablePart {
   }
 
   SignFormat format_;
-  std::vector<float> centroid_;
 };
 
 }  // namespace nearmost

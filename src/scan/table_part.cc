@@ -24,12 +24,20 @@ struct TablePart::Workspace {
   std::array<std::uint32_t, kStretchBlocks * kTableRows> selected;
 };
 
-TablePart::TablePart(RowRun run, std::size_t rows, std::size_t columns, simd::Lookup lookup)
-    : run_(std::move(run)),
-      rows_(rows),
+TablePart::TablePart(RowRun run, std::size_t rows, std::size_t columns, simd::Lookup lookup,
+                     std::span<const float> centre)
+    : rows_(rows),
+      dimension_(centre.size()),
       blocks_{nullptr, ceil_div(rows, kTableRows), columns, lookup},
-      memory_(blocks_.count * blocks_.stride()) {
-  blocks_.data = memory_.data();
+      memory_(centre_bytes() + blocks_.count * blocks_.stride()),
+      run_(std::move(run)) {
+  std::ranges::copy(centre, memory_.as<float>().begin());
+  blocks_.data = block_memory();
+}
+
+void TablePart::prefetch_start() const {
+  prefetch(&run_, sizeof run_);
+  prefetch(memory_.data(), std::min<std::size_t>(centre_bytes() + 512, 1536));
 }
 
 void TablePart::scan(QueryStates queries, const ScanFilter& filter) const {
@@ -41,7 +49,7 @@ void TablePart::scan(QueryStates queries, const ScanFilter& filter) const {
     }
     if (work->eligible.empty()) return;
   }
-  prefetch(blocks_.data, 1024);
+  prefetch(blocks_.data, 2048);
   for (std::size_t i = 0; i < queries.size(); ++i) {
     QueryState& state = *queries[i];
     if (i + 2 < queries.size()) prefetch(queries[i + 2], sizeof(QueryState));

@@ -16,6 +16,10 @@ namespace nearmost {
 class TablePart : public Part {
  public:
   std::size_t rows() const final { return rows_; }
+  std::size_t memory_bytes() const final {
+    return sizeof *this + run_.memory_bytes + memory_.size();
+  }
+  void prefetch_start() const final;
   void scan(QueryStates queries, const ScanFilter& filter) const final;
 
  protected:
@@ -32,7 +36,8 @@ class TablePart : public Part {
   };
 
   // `run` identifies the rows. The blocks start as zeros, for the subclass to fill.
-  TablePart(RowRun run, std::size_t rows, std::size_t columns, simd::Lookup lookup);
+  TablePart(RowRun run, std::size_t rows, std::size_t columns, simd::Lookup lookup,
+            std::span<const float> centre);
 
   virtual void bind(const Query& query, Binding& binding) const = 0;
   virtual void score(Binding& binding, std::span<const std::uint32_t> rows,
@@ -40,25 +45,28 @@ class TablePart : public Part {
 
   const RowRun& run() const { return run_; }
   const simd::TableBlocks& blocks() const { return blocks_; }
-  std::size_t table_bytes() const { return run_.memory_bytes + memory_.size(); }
-  std::byte* first_code(std::size_t row) { return memory_.data() + blocks_.code_offset(row); }
+  std::span<const float> centre() const { return memory_.as<float>().first(dimension_); }
+  std::byte* first_code(std::size_t row) { return block_memory() + blocks_.code_offset(row); }
   void set_factor(std::size_t row, std::size_t factor, float value) {
-    store(value, memory_.data() + blocks_.factor_offset(row, factor));
+    store(value, block_memory() + blocks_.factor_offset(row, factor));
   }
 
  private:
   struct Workspace;
 
+  std::size_t centre_bytes() const { return round_up(dimension_ * sizeof(float), kCacheLine); }
+  std::byte* block_memory() const { return memory_.data() + centre_bytes(); }
   void sift(QueryState& state, std::size_t first_row, std::span<float> floors,
             const RowFilter& filter, Workspace& work) const;
   void score_all(QueryState& state, std::span<const std::uint32_t> rows, Binding& binding) const;
   void offer(QueryState& state, std::span<const std::uint32_t> rows, const float* floors,
              Binding& binding) const;
 
-  RowRun run_;
   std::size_t rows_;
+  std::size_t dimension_;
   simd::TableBlocks blocks_;
-  Buffer memory_;
+  Buffer memory_;  // the centre, then the blocks: the order that a scan reads them in
+  RowRun run_;
 };
 
 }  // namespace nearmost

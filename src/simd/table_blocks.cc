@@ -30,7 +30,7 @@ using Codes = hn::Vec<Column8>;
 constexpr std::size_t kWidth = hn::MaxLanes(Column8());
 // As many bytes as a 16-bit sum can take.
 constexpr std::size_t kColumnsPerWidening = 256;
-constexpr std::size_t kPrefetchDistance = 1024;
+constexpr std::size_t kPrefetchDistance = 2048;
 
 // The entry at each index's low four bits, or 0 where its top bit is set.
 HWY_INLINE Codes entries_at(const std::uint8_t* table, Codes indexes) {
@@ -47,21 +47,27 @@ HWY_INLINE Codes look_up_nibbles(const std::uint8_t* tables, Codes codes) {
                  entries_at(tables + 16, hn::And(high, mask)));
 }
 
-// Each half of a table is 8 rows of 16 entries, and each row is stored as its XOR with the row
-// before. Counting a code down by 16s reads the rows up to its own, and zeros from then on.
+// Each quarter of a table is 4 rows of 16 entries, and each row is stored as its XOR with the row
+// before. Counting a code's low six bits down by 16s reads the rows up to its own, and zeros from
+// then on. Its top two bits then choose the quarter.
 HWY_INLINE Codes look_up_bytes(const std::uint8_t* table, Codes codes) {
-  const auto sixteen = hn::Set(ColumnSigned8(), 16);
-  auto low = hn::BitCast(ColumnSigned8(), codes);
-  auto high = hn::Xor(low, hn::Set(ColumnSigned8(), -128));
-  Codes found = hn::Zero(Column8());
+  Codes indexes[4] = {hn::And(codes, hn::Set(Column8(), 0x3F))};
   NEARMOST_UNROLL
-  for (std::size_t row = 0; row < 8; ++row) {
-    found = hn::Xor(found, hn::Xor(entries_at(table + 16 * row, hn::BitCast(Column8(), low)),
-                                   entries_at(table + 128 + 16 * row, hn::BitCast(Column8(), high))));
-    low = hn::SaturatedSub(low, sixteen);
-    high = hn::SaturatedSub(high, sixteen);
+  for (std::size_t row = 1; row < 4; ++row) {
+    indexes[row] = hn::Sub(indexes[row - 1], hn::Set(Column8(), 16));
   }
-  return found;
+  const auto quarter = [&](std::size_t number) HWY_ATTR {
+    const std::uint8_t* rows = table + 64 * number;
+    const Codes front = hn::Xor(entries_at(rows, indexes[0]), entries_at(rows + 16, indexes[1]));
+    const Codes back =
+        hn::Xor(entries_at(rows + 32, indexes[2]), entries_at(rows + 48, indexes[3]));
+    return hn::BitCast(ColumnSigned8(), hn::Xor(front, back));
+  };
+  const auto bit_7 = hn::BitCast(ColumnSigned8(), codes);
+  const auto bit_6 = hn::Add(bit_7, bit_7);
+  const auto low = hn::IfNegativeThenElse(bit_6, quarter(1), quarter(0));
+  const auto high = hn::IfNegativeThenElse(bit_6, quarter(3), quarter(2));
+  return hn::BitCast(Column8(), hn::IfNegativeThenElse(bit_7, high, low));
 }
 
 // sums[j] gets the sums of bytes j, j + 4, j + 8 and so on.
@@ -79,9 +85,9 @@ HWY_INLINE void sum_columns(const std::uint8_t* codes, std::size_t columns,
     for (std::size_t column = first; column < end; ++column) {
       prefetch(codes + column * kTableRows + kPrefetchDistance);
       const Codes bytes = hn::LoadU(Column8(), codes + column * kTableRows);
-      const auto pairs = hn::BitCast(Column16(), kLookup == Lookup::bytes
-                                                     ? look_up_bytes(tables + 256 * column, bytes)
-                                                     : look_up_nibbles(tables + 32 * column, bytes));
+      const auto pairs = hn::BitCast(
+          Column16(), kLookup == Lookup::bytes ? look_up_bytes(tables + 256 * column, bytes)
+                                               : look_up_nibbles(tables + 32 * column, bytes));
       both = hn::Add(both, pairs);
       odd = hn::Add(odd, hn::ShiftRight<8>(pairs));
     }
@@ -89,7 +95,8 @@ HWY_INLINE void sum_columns(const std::uint8_t* codes, std::size_t columns,
     NEARMOST_UNROLL
     for (std::size_t j = 0; j < 2; ++j) {
       const auto words = hn::BitCast(hn::RebindToUnsigned<Column32>(), halves[j]);
-      sums[j] = hn::Add(sums[j], hn::And(hn::BitCast(Column32(), words), hn::Set(Column32(), 0xFFFF)));
+      sums[j] =
+          hn::Add(sums[j], hn::And(hn::BitCast(Column32(), words), hn::Set(Column32(), 0xFFFF)));
       sums[j + 2] = hn::Add(sums[j + 2], hn::BitCast(Column32(), hn::ShiftRight<16>(words)));
     }
   }
@@ -225,8 +232,8 @@ TableScale make_code_tables(std::span<const float> entries, std::size_t width,
     }
   }
   const hn::Full128<std::uint8_t> row;
-  for (std::size_t half = 0; width == 256 && half < entries.size(); half += 128) {
-    for (std::uint8_t* at = tables + half + 112; at > tables + half; at -= 16) {
+  for (std::size_t quarter = 0; width == 256 && quarter < entries.size(); quarter += 64) {
+    for (std::uint8_t* at = tables + quarter + 48; at > tables + quarter; at -= 16) {
       hn::StoreU(hn::Xor(hn::LoadU(row, at), hn::LoadU(row, at - 16)), row, at);
     }
   }

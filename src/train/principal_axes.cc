@@ -9,14 +9,6 @@
 namespace nearmost {
 namespace {
 
-std::vector<float> apply_to_all(const LinearMap& map, Rows vectors, Job& job) {
-  std::vector<float> out(vectors.count() * map.outputs());
-  job.for_ranges(vectors.count(), 16, [&](std::size_t begin, std::size_t end, std::size_t) {
-    map.apply(vectors.slice(begin, end - begin), &out[begin * map.outputs()]);
-  });
-  return out;
-}
-
 // Scaled to a trace of 1.
 LinearMap covariance_of(Rows sample, std::span<const float> mean, Job& job) {
   const std::size_t count = sample.count();
@@ -30,7 +22,7 @@ LinearMap covariance_of(Rows sample, std::span<const float> mean, Job& job) {
   });
   normalize(transposed, transposed.data());
   const Rows columns{transposed, count};
-  std::vector<float> covariance = apply_to_all(LinearMap(columns), columns, job);
+  std::vector<float> covariance = LinearMap(columns).apply_to_all(columns, job);
   // Keeps the axes independent where the sample has fewer directions than are asked for.
   for (std::size_t j = 0; j < dimension; ++j) {
     covariance[j * dimension + j] += 0.01F / static_cast<float>(dimension);
@@ -64,7 +56,7 @@ std::vector<float> PrincipalAxes::leading(std::size_t count, Job& job) const {
   Random random(dimension);
   for (float& value : axes) value = static_cast<float>(random.unit() - 0.5);
   for (int round = 0; round < kRounds; ++round) {
-    axes = apply_to_all(covariance_, {axes, dimension}, job);
+    axes = covariance_.apply_to_all({axes, dimension}, job);
     orthonormalize(axes, dimension, job);
   }
   orthonormalize(axes, dimension, job);
