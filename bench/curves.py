@@ -1,7 +1,7 @@
 """Recall against search width, and throughput at a given recall."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 RECALL_TARGETS = (0.90, 0.95, 0.99)
@@ -20,21 +20,23 @@ def sweep(recall_at: Callable[[int], float], widths: Iterable[int] = EF_LADDER) 
     return curve
 
 
-def widths_around_targets(recall_at: Callable[[int], float]) -> dict[int, float]:
+def widths_around_targets(
+    recall_at: Callable[[int], float], ladder: Sequence[int] = EF_LADDER
+) -> dict[int, float]:
     """Recall at the two steps of the ladder on either side of each target that is reached."""
-    curve = sweep(recall_at, EF_LADDER[::3])
+    curve = sweep(recall_at, ladder[::3])
     around: dict[int, float] = {}
     for target in RECALL_TARGETS:
-        step = next((i for i, ef in enumerate(EF_LADDER) if curve.get(ef, 0) >= target), None)
+        step = next((i for i, ef in enumerate(ladder) if curve.get(ef, 0) >= target), None)
         if step is None:
             continue
         while step > 0:
-            narrower = EF_LADDER[step - 1]
+            narrower = ladder[step - 1]
             curve[narrower] = curve.get(narrower) or recall_at(narrower)
             if curve[narrower] < target:
                 break
             step -= 1
-        around |= {width: curve[width] for width in EF_LADDER[max(step - 1, 0) : step + 1]}
+        around |= {width: curve[width] for width in ladder[max(step - 1, 0) : step + 1]}
     return dict(sorted(around.items()))
 
 

@@ -26,9 +26,12 @@ class PaimonIvfFlat(Contestant):
     shares_work_in_a_batch = True
     threads_variable = "RAYON_NUM_THREADS"
 
+    def index_type(self) -> str:
+        return "ivf_flat"
+
     def build(self, data: DenseSet, folder: Path, threads: int) -> Save:
         paimon = self.library()
-        options = {"index.type": "ivf_flat", "nlist": str(self.nlist), "metric": data.metric}
+        options = {"index.type": self.index_type(), "nlist": str(self.nlist), "metric": data.metric}
         writer = paimon.VectorIndexWriter(paimon.VectorIndexTrainer.train(options, data.base))
         writer.add_vectors(np.arange(data.count), data.base)
 
@@ -49,3 +52,11 @@ class PaimonIvfFlat(Contestant):
             return Search(lambda queries: search(queries, params))
 
         return prepare
+
+
+@dataclass(frozen=True)
+class PaimonCompressed(PaimonIvfFlat):
+    type: str
+
+    def index_type(self) -> str:
+        return self.type

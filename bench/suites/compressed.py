@@ -1,0 +1,101 @@
+"""Our fastest IVF against the fastest compressed IVF of other libraries, at equal recall."""
+
+import math
+from dataclasses import replace
+
+from bench.cache import index_folder
+from bench.contestants import Contestant
+from bench.contestants.compressed import FaissCompressed, NearmostRefined, RabitqIvf, Scann
+from bench.contestants.nearmost import Nearmost
+from bench.curves import RECALL_TARGETS, qps_at, widths_around_targets
+from bench.data.dense import DenseSet, load_dense
+from bench.plots import measured_points
+from bench.race import BATCH, ONE, Mode, line_up, provide_index, race_points, results_of
+from bench.suites import Options, Results, SetResults, Suite
+from bench.tables import divide, family, least, mean_ratio, most, number, ratio, table
+
+OURS = ("nearmost-exact", "nearmost-rabitq")
+PEERS = ("faiss-pq", "faiss-rabitq", "rabitqlib", "scann")
+MODES = (ONE, BATCH)
+NPROBE_LADDER = (1, 2, 3, *(round(4 * 2 ** (step / 3)) for step in range(25)))
+
+
+def _groups(data: DenseSet, options: Options) -> list[list[Contestant]]:
+    """Those in a group differ only in how they search, and share the first one's index."""
+    nlist, own = 2 * math.isqrt(data.count), options.build_options
+    pq = FaissCompressed("faiss-pq", nlist, f"PQ{data.dimension // 2}x4fsr", refine=3)
+    signs = FaissCompressed("faiss-rabitq", nlist, "RaBitQfs4", rotate=True, refine=2)
+    scann = Scann("scann", nlist, refine=3)
+    return [
+        [Nearmost("nearmost-exact", "ivf", own)],
+        [
+            Nearmost("nearmost-rabitq", "ivf_rabitq", own),
+            NearmostRefined("nearmost-rabitq-refined", "ivf_rabitq", own, refine=1.2),
+        ],
+        [pq, replace(pq, name="faiss-pq-deep", refine=8)],
+        [signs],
+        [RabitqIvf("rabitqlib", nlist, 32)],
+        [scann, replace(scann, name="scann-deep", refine=10)],
+    ]
+
+
+def measure(source: str, options: Options) -> SetResults:
+    data = load_dense(source)
+    groups = _groups(data, options)
+    builder_of = {member.name: group[0] for group in groups for member in group}
+    with line_up((member for group in groups for member in group), data, options) as entrants:
+        for entrant in entrants:
+            with entrant.attempt():
+                builder = builder_of[entrant.contestant.name]
+                if builder is entrant.contestant:
+                    provide_index(entrant, options)
+                entrant.folder = index_folder(builder, data)
+                if not options.prepare:
+                    curve = widths_around_targets(entrant.recall, NPROBE_LADDER)
+                    entrant.figures["points"] = [
+                        {"width": width, "recall": recall} for width, recall in curve.items()
+                    ]
+        race_points(entrants, MODES, limit=0.04)
+    return results_of(entrants)
+
+
+def tables(results: Results) -> list[str]:
+    return [_target_table(results), *(_throughput_table(results, mode) for mode in MODES)]
+
+
+def _qps(contestants: SetResults, prefix: str, mode: Mode, recall: float) -> float | None:
+    variants = family(contestants, prefix).values()
+    return most(qps_at(measured_points(figures, mode), recall) for figures in variants)
+
+
+def _lead(contestants: SetResults, mode: Mode, recall: float) -> float | None:
+    ours, theirs = (
+        most(_qps(contestants, name, mode, recall) for name in side) for side in (OURS, PEERS)
+    )
+    return divide(ours, theirs)
+
+
+def _target_table(results: Results) -> str:
+    rows = []
+    for mode in MODES:
+        leads = [
+            _lead(each, mode, recall) for each in results.values() for recall in RECALL_TARGETS
+        ]
+        rows.append([mode.title, ratio(mean_ratio(leads), 2), ratio(least(leads), 1)])
+    header = ["Calls", "Geometric mean (≥ 2)", "Worst point (≥ 1)"]
+    return table("Our best over the fastest peer, on all sets and recalls", header, rows)
+
+
+def _throughput_table(results: Results, mode: Mode) -> str:
+    rows = [
+        [data, f"{recall:.2f}"]
+        + [number(_qps(contestants, name, mode, recall)) for name in (*OURS, *PEERS)]
+        + [ratio(_lead(contestants, mode, recall), 1)]
+        for data, contestants in results.items()
+        for recall in RECALL_TARGETS
+    ]
+    header = ["Set", "Recall", "ivf", "ivf_rabitq", *PEERS, "Our best / fastest peer"]
+    return table(f"Queries a second: {mode.title}", header, rows)
+
+
+SUITE = Suite("Compressed IVF", measure, tables)
