@@ -11,7 +11,7 @@ from bench.contestants.sparse import (
     Seismic,
     ZvecSparse,
 )
-from bench.curves import EF_LADDER, qps_at
+from bench.curves import qps_at
 from bench.data.dense import DenseSet
 from bench.data.sparse import SPARSE_SETS
 from bench.entrant import Entrant
@@ -28,6 +28,8 @@ PEERS: tuple[Contestant, ...] = (
     Seismic("seismic-fine", 3500, 0.2, 0.8),
 )
 RECALLS = (0.90, 0.95)
+# The last is the most that zvec takes.
+GRAPH_WIDTHS = (16, 32, 64, 128, 256, 512, 1024, 2048)
 FAMILIES = ("nearmost-flat", "nearmost-hnsw", "scipy", "zvec-flat", "zvec-hnsw", "seismic")
 # Ours, the peer, the recall and the least ratio.
 TARGETS = (
@@ -66,7 +68,7 @@ def _widths(entrant: Entrant) -> list[int | None]:
     if "hnsw" not in entrant.contestant.name:
         return [None]
     widths: list[int | None] = []
-    for width in EF_LADDER[9::3]:
+    for width in GRAPH_WIDTHS:
         widths.append(width)
         if entrant.recall(width) >= RECALLS[-1]:
             break
