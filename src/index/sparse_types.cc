@@ -62,7 +62,7 @@ class SparseHnsw final : public SparseEngine {
   void preload(Job& job) const override {
     table().representation().preload(job);
     table().ids().column().preload(job);
-    if (graph_) graph_->graph().preload(job);
+    if (graph_) graph_->preload(job);
   }
 
   std::shared_ptr<const Engine> with_sparse_rows(const SparseRows& rows, Ids ids,
@@ -104,7 +104,7 @@ class SparseHnsw final : public SparseEngine {
   }
 
   void save_structure(ContainerContents& contents) const override {
-    if (graph_) graph_->graph().save(contents);
+    if (graph_) graph_->save(contents);
   }
 
   GraphShape shape_;

@@ -1,7 +1,6 @@
 #include "sparse/sparse_graph.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/random.h"
 #include "base/scratch.h"
@@ -9,10 +8,14 @@
 #include "graph/calibration.h"
 #include "graph/node_plan.h"
 #include "sparse/exact_search.h"
-#include "sparse/sparse_scorer.h"
 
 namespace nearmost {
 namespace {
+
+struct Shortlisted {
+  std::vector<std::uint32_t> positions;
+  std::vector<Hit> hits;
+};
 
 // A row that stands in for a query.
 struct SparseProbe {
@@ -64,9 +67,12 @@ std::vector<SparseProbe> draw_probes(const StoredVectors& vectors, const Rarity&
 
 }  // namespace
 
-SparseGraph::SparseGraph(Graph graph, const SparseTable& table, std::size_t default_width)
+SparseGraph::SparseGraph(Graph graph, Shortlists shortlists, const SparseTable& table,
+                         std::size_t default_width)
     : search_(std::move(graph), table.ids()),
+      shortlists_(std::move(shortlists)),
       vectors_(table.representation()),
+      ids_(table.ids()),
       default_width_(default_width) {}
 
 std::shared_ptr<const SparseGraph> SparseGraph::build(const SparseTable& table,
@@ -76,7 +82,8 @@ std::shared_ptr<const SparseGraph> SparseGraph::build(const SparseTable& table,
   const Rarity rarity(vectors, job);
   const auto originals = find_originals(SparseIdentity(vectors), 0, table.size(), job);
   auto built = std::make_shared<SparseGraph>(
-      linked(plan_graph(shape, originals, {}), vectors, rarity, shape, originals, job), table, 0);
+      linked(plan_graph(shape, originals, {}), vectors, rarity, shape, originals, job),
+      Shortlists().with_rows(vectors, 0, job), table, 0);
   built->calibrate(rarity, job);
   return built;
 }
@@ -84,20 +91,33 @@ std::shared_ptr<const SparseGraph> SparseGraph::build(const SparseTable& table,
 std::shared_ptr<const SparseGraph> SparseGraph::open(const SparseTable& table,
                                                      const GraphShape& shape,
                                                      const Container& container) {
-  return std::make_shared<SparseGraph>(Graph(container, shape, table.size()), table,
-                                       container.number("ef", 1, kMostResults));
+  return std::make_shared<SparseGraph>(Graph(container, shape, table.size()), Shortlists(container),
+                                       table, container.number("ef", 1, kMostResults));
 }
 
 std::shared_ptr<const SparseGraph> SparseGraph::covering(const SparseTable& table,
                                                          const GraphShape& shape, Job& job) const {
   const Growth growth = growth_for(graph(), table.size());
   if (growth == Growth::rebuild) return build(table, shape, job);
-  if (growth == Growth::wait) return std::make_shared<SparseGraph>(graph(), table, default_width_);
+  if (growth == Growth::wait) {
+    return std::make_shared<SparseGraph>(graph(), shortlists_, table, default_width_);
+  }
   const StoredVectors& vectors = table.representation();
   const auto originals =
       find_originals(SparseIdentity(vectors), graph().linked(), table.size(), job);
   return std::make_shared<SparseGraph>(
-      linked(graph(), vectors, Rarity(vectors, job), shape, originals, job), table, default_width_);
+      linked(graph(), vectors, Rarity(vectors, job), shape, originals, job),
+      shortlists_.with_rows(vectors, graph().linked(), job), table, default_width_);
+}
+
+void SparseGraph::save(ContainerContents& contents) const {
+  graph().save(contents);
+  shortlists_.save(contents);
+}
+
+void SparseGraph::preload(Job& job) const {
+  graph().preload(job);
+  shortlists_.preload(job);
 }
 
 void SparseGraph::calibrate(const Rarity& rarity, Job& job) {
@@ -123,6 +143,41 @@ void SparseGraph::search(SparseVector query, QueryState& state, const WalkOption
     for (const std::uint32_t position : positions) *distances++ = scorer->distance_to(position);
   };
   search_.search({*scorer, score, state.best, state.stats}, walk, filter);
+  if (state.stats.plan == Plan::graph) offer_shortlisted(query, *scorer, state, walk, filter);
+}
+
+void SparseGraph::offer_shortlisted(SparseVector query, SparseScorer& scorer, QueryState& state,
+                                    const WalkOptions& walk, const RowFilter& filter) const {
+  // About as many rows as the walk has scored.
+  constexpr std::size_t kRowsPerHop = 16;
+  constexpr std::size_t kAhead = 8;
+  const Scratch<Shortlisted> work;
+  std::vector<std::uint32_t>& positions = work->positions;
+  positions.clear();
+  shortlists_.append_rows(query, 1 + kRowsPerHop * walk.width / (query.size() + 1), positions);
+  const std::uint32_t excluded =
+      walk.excluded ? graph().numbering.position_of(*walk.excluded) : UINT32_MAX;
+  std::erase_if(positions, [&](std::uint32_t position) {
+    return position >= ids_.size() || position == excluded ||
+           (filter.active() && !filter.allows(ids_[position], position));
+  });
+  state.stats.rows_scanned += positions.size();
+
+  const VectorReader rows(vectors_);
+  std::vector<Hit>& hits = work->hits;
+  hits.assign(state.best.unordered().begin(), state.best.unordered().end());
+  for (const std::uint32_t position : positions) rows.prefetch_offset(position);
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    if (i + kAhead < positions.size()) rows.prefetch_entries(positions[i + kAhead]);
+    const float distance = scorer.distance_to(positions[i]);
+    if (distance <= state.best.threshold())
+      hits.push_back({distance, positions[i], ids_[positions[i]]});
+  }
+  // A row may have come from the walk and from several lists.
+  std::sort(hits.begin(), hits.end());
+  const auto repeats = std::ranges::unique(hits, {}, &Hit::position);
+  state.best.reset(state.best.k(), state.best.threshold());
+  for (const Hit& hit : std::span(hits.begin(), repeats.begin())) state.best.offer(hit);
 }
 
 }  // namespace nearmost

@@ -5,10 +5,12 @@
 
 #include "graph/graph_search.h"
 #include "sparse/rarity.h"
+#include "sparse/shortlists.h"
+#include "sparse/sparse_scorer.h"
 
 namespace nearmost {
 
-// A graph over a table of sparse rows, with its default width. Immutable.
+// A graph over a table of sparse rows, with its shortlists and its default width. Immutable.
 class SparseGraph {
  public:
   static std::shared_ptr<const SparseGraph> build(const SparseTable& table, const GraphShape& shape,
@@ -16,21 +18,29 @@ class SparseGraph {
   static std::shared_ptr<const SparseGraph> open(const SparseTable& table, const GraphShape& shape,
                                                  const Container& container);
 
-  SparseGraph(Graph graph, const SparseTable& table, std::size_t default_width);
+  SparseGraph(Graph graph, Shortlists shortlists, const SparseTable& table,
+              std::size_t default_width);
 
   // For a table that has grown.
   std::shared_ptr<const SparseGraph> covering(const SparseTable& table, const GraphShape& shape,
                                               Job& job) const;
-  const Graph& graph() const { return search_.graph(); }
+  void save(ContainerContents& contents) const;
+  void preload(Job& job) const;
+
   std::size_t default_width() const { return default_width_; }
   void search(SparseVector query, QueryState& state, const WalkOptions& walk,
               const RowFilter& filter) const;
 
  private:
+  const Graph& graph() const { return search_.graph(); }
   void calibrate(const Rarity& rarity, Job& job);
+  void offer_shortlisted(SparseVector query, SparseScorer& scorer, QueryState& state,
+                         const WalkOptions& walk, const RowFilter& filter) const;
 
   GraphSearch search_;
+  Shortlists shortlists_;
   StoredVectors vectors_;
+  IdTable ids_;
   std::size_t default_width_;
 };
 
