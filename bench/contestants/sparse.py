@@ -138,10 +138,12 @@ class ZvecSparse(Contestant):
 
         def prepare(request: Request) -> Search:
             param = zvec.HnswQueryParam(ef=request.width) if self.m else None
+            # Its sparse walk is the same at any ef, and widens only if asked for more results.
+            wanted = request.width or K
 
             def one(number: Any) -> Any:
                 wrapped = zvec.Query(_FIELD, vector=dicts[number], param=param)
-                return collection.query_internal_ids(wrapped, topk=K)
+                return collection.query_internal_ids(wrapped, topk=wanted)[:K]
 
             def batch(numbers: Any) -> Any:
                 with ThreadPoolExecutor(request.threads) as pool:
@@ -178,7 +180,7 @@ class Seismic(Contestant):
         return lambda: index.save(str(folder / "rows"))
 
     def open(self, data: Any, folder: Path) -> OpenIndex:
-        index = self.library().SeismicIndexRawLV.load(str(folder / "rows.index.seismic"))
+        index = self.library().SeismicIndexRawLV.load(str(folder / "rows"))
         # A coordinate beyond those of its rows adds nothing to any product.
         known = data.sparse.queries[:, : index.dim]
         search = index.search

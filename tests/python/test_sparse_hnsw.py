@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import nearmost as nm
-from sparse_support import sparse_distances, true_results, words
+from sparse_support import as_dicts, sparse_distances, true_results, words
 from support import assert_same, raises, recall, to_bytes
 
 ROWS, QUERIES = words(5000), words(100, seed=1)
@@ -43,6 +43,24 @@ def test_a_wider_walk_finds_more(index):
     assert recall(narrow.ids, DISTANCES) < recall(wide.ids, DISTANCES) > 0.9
     assert_same(index.search(QUERIES, ef=10, prefetch_offset=2, prefetch_lines=1), narrow)
     assert_same(index.search(QUERIES, linear=True), true_results(QUERIES, ROWS, 10))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_rows_with_a_rare_coordinate_are_found_by_a_narrow_walk(sign):
+    rows = as_dicts(ROWS[:2500])
+    for number in range(0, 2500, 25):
+        rows[number][10**6 + number % 500] = sign * (1 + number / 4096)
+    index = nm.build(rows[:2000], type="hnsw")
+    index.add(rows[2000:])
+    index = nm.open(to_bytes(index))
+    for first in range(0, 500, 25):
+        found = index.search({10**6 + first: sign}, 5, ef=5)
+        assert found.stats.plan == "graph"
+        assert found.ids.tolist() == [first + 500 * i for i in (4, 3, 2, 1, 0)]
+
+
+def test_no_row_is_returned_twice(index):
+    assert all(len(set(ids)) == 50 for ids in index.search(QUERIES, 50, ef=50).ids.tolist())
 
 
 def test_negative_values_are_walked():
