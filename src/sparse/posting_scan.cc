@@ -12,7 +12,7 @@ namespace nearmost {
 namespace {
 
 // Its sums stay in the first-level cache.
-constexpr std::size_t kWindow = 8192;
+constexpr std::size_t kWindow = 16384;
 // With a weight rounded up for each entry of a query, a sum still fits 16 bits.
 constexpr double kMostTotalWeight = UINT16_MAX - kMostSparseEntries - 1;
 
@@ -100,11 +100,11 @@ class BoundScan {
     }
   }
 
-  // The lightest columns cannot lift a row far, so they are read only for rows near the bar.
+  // Columns that together weigh under two fifths of the bar are read only for the rows near it.
   std::span<simd::RowBound> rows_reaching(std::uint32_t bar, std::size_t begin, std::size_t end) {
     std::size_t light = 0;
     std::uint32_t missing = 0;
-    while (light < columns_.size() && 2 * (missing + columns_[light].weight) < bar) {
+    while (light < columns_.size() && 5 * (missing + columns_[light].weight) < 2 * bar) {
       missing += columns_[light++].weight;
     }
     std::size_t count =

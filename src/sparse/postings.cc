@@ -8,8 +8,8 @@
 namespace nearmost {
 namespace {
 
-// A column adds about this many rows in the time that a list adds one.
-constexpr std::size_t kColumnShare = 16;
+// From one row in this many, a column is faster than a list, since it can often be passed over.
+constexpr std::size_t kColumnShare = 32;
 
 // Calls visit(row, coordinate, value) for each value that is not 0.
 template <class Visit>

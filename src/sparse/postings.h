@@ -27,7 +27,7 @@ class Postings {
   };
 
   // About how much memory rows with this many entries need.
-  static std::uint64_t bytes_for(std::uint64_t entries) { return 8 * entries; }
+  static std::uint64_t bytes_for(std::uint64_t entries) { return 10 * entries; }
 
   Postings(const StoredVectors& vectors, std::size_t begin, std::size_t end);
 

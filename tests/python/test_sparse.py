@@ -15,7 +15,7 @@ both_types = pytest.mark.parametrize("type", ["flat", "hnsw"])
 
 
 @pytest.mark.parametrize("signed", [False, True])
-@pytest.mark.parametrize(("count", "k"), [(100, 10), (129, 129), (3000, 700), (20_000, 10)])
+@pytest.mark.parametrize(("count", "k"), [(100, 10), (129, 129), (3000, 700), (40_000, 10)])
 def test_flat_is_exact(count, k, signed):
     rows, queries = words(count, signed=signed), words(30, seed=1, signed=signed)
     index = nm.build(rows, type="flat")
@@ -214,7 +214,7 @@ GOLDEN_ROWS = [{row % 7: 1 + row / 1024, 100 + row % 50: -0.5} for row in range(
 
 @pytest.mark.parametrize(("type", "count"), [("flat", 20), ("hnsw", 1001)])
 def test_files_of_the_first_release_still_open(type, count):
-    index = nm.open(ROOT / "tests" / "golden" / f"sparse_{type}.index")
+    index = nm.open(ROOT / "tests" / "golden" / f"sparse_{type}_v1.index")
     assert index.verify() == "checksums"
     assert (index.info["type"], len(index)) == (type, count)
     expected = nm.build(GOLDEN_ROWS[:count], type="flat").search({3: 1.0}, 3)
