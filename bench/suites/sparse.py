@@ -18,7 +18,7 @@ from bench.entrant import Entrant
 from bench.plots import measured_points
 from bench.race import ONE, line_up, provide_index, race_points, results_of
 from bench.suites import Options, Results, SetResults, Suite
-from bench.tables import cost_table, dig, divide, family, least, most, number, ratio, table
+from bench.tables import dig, divide, family, least, megabytes, most, number, ratio, table
 
 PEERS: tuple[Contestant, ...] = (
     ScipyProduct("scipy"),
@@ -27,7 +27,7 @@ PEERS: tuple[Contestant, ...] = (
     Seismic("seismic-default", 3500, 0.1, 0.4),
     Seismic("seismic-fine", 3500, 0.2, 0.8),
 )
-RECALLS = (0.90, 0.95)
+RECALLS = (0.80, 0.90, 0.95)
 # The last is the most that zvec takes.
 GRAPH_WIDTHS = (16, 32, 64, 128, 256, 512, 1024, 2048)
 FAMILIES = ("nearmost-flat", "nearmost-hnsw", "scipy", "zvec-flat", "zvec-hnsw", "seismic")
@@ -36,6 +36,7 @@ TARGETS = (
     ("nearmost-flat", "scipy", 0.99, 5),
     ("nearmost-flat", "zvec-flat", 0.99, 5),
     ("nearmost-flat", "seismic", 0.95, 1),
+    ("nearmost-hnsw", "zvec-hnsw", 0.80, 2),
     ("nearmost-hnsw", "zvec-hnsw", 0.90, 2),
     ("nearmost-hnsw", "zvec-hnsw", 0.95, 2),
 )
@@ -64,7 +65,7 @@ def _widths(entrant: Entrant) -> list[int | None]:
     """The settings that are worth timing."""
     if isinstance(entrant.contestant, Seismic):
         ranked = sorted(range(len(SEISMIC_SEARCHES)), key=entrant.recall)
-        return [width for width in ranked if entrant.recall(width) > 0.87] or [ranked[-1]]
+        return [width for width in ranked if entrant.recall(width) > 0.75] or [ranked[-1]]
     if "hnsw" not in entrant.contestant.name:
         return [None]
     widths: list[int | None] = []
@@ -80,10 +81,8 @@ def _qps(contestants: SetResults, prefix: str, recall: float) -> float | None:
     return most(qps_at(measured_points(figures, ONE), recall) for figures in variants)
 
 
-def _build_seconds(contestants: SetResults, prefix: str) -> float | None:
-    return least(
-        dig(each, "build", "build_seconds") for each in family(contestants, prefix).values()
-    )
+def _cost(contestants: SetResults, prefix: str, key: str = "build_seconds") -> float | None:
+    return least(dig(each, "build", key) for each in family(contestants, prefix).values())
 
 
 def _best_recall(contestants: SetResults, prefix: str) -> float | None:
@@ -98,7 +97,8 @@ def tables(results: Results) -> list[str]:
             [data, name]
             + [number(_qps(contestants, name, recall)) for recall in RECALLS]
             + [number(_best_recall(contestants, name), 3)]
-            + [number(_build_seconds(contestants, name), 2)]
+            + [number(_cost(contestants, name), 2)]
+            + [megabytes(_cost(contestants, name, "file_bytes"))]
             for name in FAMILIES
         ]
         for ours, peer, recall, target in TARGETS:
@@ -106,13 +106,13 @@ def tables(results: Results) -> list[str]:
             at = "exact search" if recall > RECALLS[-1] else f"recall {recall:.2f}"
             leads.append([data, ours, peer, at, ratio(lead, target), f"≥ {target}"])
         graphs = ("nearmost-hnsw", "zvec-hnsw")
-        lead = divide(*(_build_seconds(contestants, name) for name in reversed(graphs)))
+        lead = divide(*(_cost(contestants, name) for name in reversed(graphs)))
         leads.append([data, *graphs, "build", ratio(lead, 2), "≥ 2"])
     header = ["Set", "Index", *(f"Recall {recall:.2f}" for recall in RECALLS)]
+    header += ["Best recall", "Build s", "File MB"]
     return [
         table("Speed ratios", ["Set", "Ours", "Peer", "Measure", "Ratio", "Target"], leads),
-        table(f"Queries a second: {ONE.title}", [*header, "Best recall", "Build s"], speeds),
-        cost_table(results),
+        table(f"Queries a second: {ONE.title}", header, speeds),
     ]
 
 

@@ -37,12 +37,18 @@ def test_the_default_width_finds_most_neighbours_at_their_true_distances(index):
     assert_distances_are_true(found)
 
 
-def test_a_wider_walk_finds_more(index):
-    narrow, wide = (index.search(QUERIES, ef=ef) for ef in (10, 400))
+def test_a_wider_walk_finds_more():
+    # Every coordinate is common and the values are alike, so shortlists cannot do the walk's work.
+    rng = np.random.default_rng(0)
+    dense = (rng.random((5050, 100)) < 0.15) * rng.uniform(1, 1.1, (5050, 100))
+    rows, queries = (sparse.csr_array(part, dtype=np.float32) for part in np.split(dense, [5000]))
+    index, distances = nm.build(rows, type="hnsw"), sparse_distances(queries, rows)
+    narrow, wide = (index.search(queries, ef=ef) for ef in (10, 400))
     assert wide.stats[0].plan == "graph"
-    assert recall(narrow.ids, DISTANCES) < recall(wide.ids, DISTANCES) > 0.9
-    assert_same(index.search(QUERIES, ef=10, prefetch_offset=2, prefetch_lines=1), narrow)
-    assert_same(index.search(QUERIES, linear=True), true_results(QUERIES, ROWS, 10))
+    assert recall(narrow.ids, distances) < recall(wide.ids, distances) > 0.9
+    assert recall(index.search(queries).ids, distances) > 0.9
+    assert_same(index.search(queries, ef=10, prefetch_offset=2, prefetch_lines=1), narrow)
+    assert_same(index.search(queries, linear=True), true_results(queries, rows, 10))
 
 
 @pytest.mark.parametrize("sign", [1, -1])
