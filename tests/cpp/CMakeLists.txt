@@ -16,3 +16,8 @@ foreach(folder ${folders})
   target_link_libraries(${folder}_test PRIVATE test_support)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 endforeach()
+
+add_executable(quickstart ${PROJECT_SOURCE_DIR}/examples/quickstart.cc)
+target_link_libraries(quickstart PRIVATE nearmost::nearmost)
+add_test(NAME Example.Quickstart COMMAND quickstart)
+set_tests_properties(Example.Quickstart PROPERTIES PASS_REGULAR_EXPRESSION "^42 0\n")
