@@ -14,15 +14,15 @@
 
 namespace nearmost {
 
-// A node with its distance, and whether a walk has expanded it. Orders by distance, and has no
-// ties.
+// A node with its distance, and whether a walk has expanded it. Orders by distance, then by
+// node.
 class Neighbour {
  public:
   Neighbour() = default;
   Neighbour(float distance, Node node) : key_(simd::key_of(distance, node)) {}
 
   float distance() const { return static_cast<float>(std::bit_cast<double>(bits() >> 32 << 32)); }
-  Node node() const { return static_cast<std::uint32_t>(bits()) >> 1; }
+  Node node() const { return simd::node_of(key_); }
   bool is_expanded() const { return (bits() & 1) != 0; }
   void set_expanded(bool expanded) {
     key_ = std::bit_cast<double>(bits() >> 1 << 1 | (expanded ? 1 : 0));

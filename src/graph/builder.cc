@@ -103,6 +103,12 @@ Graph link_rows(Graph graph, const LinkRequest& request, Job& job) {
     builders[level].insert({others.begin(), others.end()}, false);
   }
   builders.front().connect_all();
+  if (!is_bulk && request.shape.upper_degree == 0) {
+    // Added rows may lie far from the rest, so they get their share of the entry points.
+    const std::size_t spacing = ceil_div(graph.numbering.renumbered(), graph.entries);
+    std::ranges::copy_if(nodes, std::back_inserter(graph.late_entries),
+                         [&](Node node) { return node % spacing == 0; });
+  }
   return graph;
 }
 

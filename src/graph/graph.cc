@@ -44,6 +44,9 @@ Graph::Graph(const Container& container, const GraphShape& shape, std::size_t ro
   }
   numbering = {container, container.number("graph.renumbered", 1, linked())};
   entries = container.number("graph.entries", 1, linked());
+  late_entries = container.array<Node>("graph.late_entries",
+                                       container.number("graph.late_entries", 0, linked()));
+  for (Node& node : late_entries) node = std::min<Node>(node, linked() - 1);
   if (container.has("graph.twins"))
     next_twins = container.column("graph.twins", linked(), sizeof(Node));
 }
@@ -51,6 +54,8 @@ Graph::Graph(const Container& container, const GraphShape& shape, std::size_t ro
 void Graph::save(ContainerContents& contents) const {
   contents.set("graph.levels", layers.size());
   contents.set("graph.entries", entries);
+  contents.set("graph.late_entries", late_entries.size());
+  contents.add("graph.late_entries", Column::of(late_entries));
   for (std::size_t level = layers.size(); level-- > 0;) {
     contents.set(of_level("prefix", level), layers[level].prefix);
     contents.set(of_level("late", level), layers[level].late.size());

@@ -78,7 +78,8 @@ struct Graph {
   std::vector<Layer> layers;  // level 0 first
   // A walk starts from the best of the nodes numbered below this.
   std::size_t entries = 0;
-  Column next_twins;  // by position; empty if no row has a twin
+  std::vector<Node> late_entries;  // and of these, which were added after the bulk build
+  Column next_twins;               // by position; empty if no row has a twin
 
   Graph() = default;
   // `rows` is the number of rows in the index.

@@ -7,7 +7,8 @@
 namespace nearmost {
 namespace {
 
-// The nodes of a batch cannot link to each other, so a batch is a small share of the graph.
+// The nodes of a batch cannot link to each other, so a batch is a small share of those inserted
+// before it. Older nodes don't count: added rows may all be near each other and nothing else.
 constexpr std::size_t kNodesPerBatchNode = 12;
 // Back links are grouped by target in stripes of this many nodes, one task each.
 constexpr std::size_t kStripeShift = 10;
@@ -26,8 +27,7 @@ LayerBuilder::LayerBuilder(Graph& graph, std::size_t level, const GraphShape& sh
       shape_(shape),
       degree_(level == 0 ? shape.degree : shape.upper_degree),
       workers_(workers),
-      job_(job),
-      inserted_(std::max<std::size_t>(layer_.links.size(), 1)) {
+      job_(job) {
   const std::size_t slots = layer_.prefix + layer_.late.size();
   const std::size_t kept = layer_.links.size();
   Buffer buffer(slots * degree_ * sizeof(Node));

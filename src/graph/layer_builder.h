@@ -54,7 +54,7 @@ class LayerBuilder {
   Workers& workers_;
   Job& job_;
   std::span<Node> links_;
-  std::size_t inserted_;
+  std::size_t inserted_ = 0;
 };
 
 }  // namespace nearmost

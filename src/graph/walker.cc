@@ -26,16 +26,19 @@ void Walker::walk(const Graph& graph, NodeScorer& scorer, const WalkOptions& opt
 void Walker::enter(const Graph& graph, NodeScorer& scorer, const WalkOptions& options) {
   std::array<Node, 4> starts{};
   std::size_t count = 1;
-  if (!options.from_first_node && graph.entries > 1) {
+  if (!options.from_first_node && graph.entries + graph.late_entries.size() > 1) {
     beam_.reset(starts.size());
+    const auto consider = [&](Nodes some) {
+      scorer.score(some, distances_.data());
+      beam_.insert(some, distances_.data());
+      nodes_scored_ += some.size();
+    };
     std::array<Node, kScanStep> nodes;
     for (Node first = 0; first < graph.entries; first += kScanStep) {
       std::iota(nodes.begin(), nodes.end(), first);
-      const Nodes step = std::span(nodes).first(std::min(kScanStep, graph.entries - first));
-      scorer.score(step, distances_.data());
-      beam_.insert(step, distances_.data());
+      consider(std::span(nodes).first(std::min(kScanStep, graph.entries - first)));
     }
-    nodes_scored_ += graph.entries;
+    for (const Node& node : graph.late_entries) consider({&node, 1});
     count = std::max<std::size_t>(beam_.entries().size(), 1);
     std::ranges::transform(beam_.entries(), starts.begin(), &Neighbour::node);
   }

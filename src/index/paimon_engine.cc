@@ -5,12 +5,21 @@
 #include "simd/elementwise.h"
 
 namespace nearmost {
+namespace {
+
+Centroids centroids_to_probe(std::vector<float> values, const paimon::Shape& shape) {
+  if (shape.metric == Metric::inner_product) {
+    if (auto even = Centroids::for_even_lengths({values, shape.dimension})) return *even;
+  }
+  return centroids_for_queries(std::move(values), shape.dimension, shape.metric);
+}
+
+}  // namespace
 
 PaimonEngine::PaimonEngine(paimon::IvfFile file, const OpenOptions& options)
     : input_(std::move(file.input)),
       size_(file.size),
-      centroids_(centroids_for_queries(std::move(file.centroids), file.shape.dimension,
-                                       file.shape.metric)),
+      centroids_(centroids_to_probe(std::move(file.centroids), file.shape)),
       loader_(std::move(file.lists), std::make_shared<PartCache>(options.memory_budget)),
       code_space_(std::move(file.code_space)) {
   info_ = {.type = std::move(file.type),

@@ -27,28 +27,38 @@ Products products_in_double(std::span<const float> query, const std::byte* row) 
   return sums;
 }
 
-double cosine_distance(const Products& sums) {
-  if (sums.query_norm == 0 || sums.row_norm == 0) return 1;
-  return std::clamp(1 - sums.dot / std::sqrt(sums.query_norm * sums.row_norm), 0.0, 2.0);
+// Neither norm is zero.
+float distance_of(Metric metric, const Products& sums) {
+  if (metric == Metric::cosine) {
+    const auto distance =
+        static_cast<float>(1 - sums.dot / std::sqrt(sums.query_norm * sums.row_norm));
+    return std::min(std::max(distance, 0.0F), 2.0F);
+  }
+  const auto distance =
+      static_cast<float>(2 - 2 * sums.dot / std::max(sums.query_norm, sums.row_norm));
+  return std::min(std::max(distance, 0.0F), 4.0F);
 }
 
-double mips_l2_distance(const Products& sums) {
-  const double longer = std::max(sums.query_norm, sums.row_norm);
-  return longer == 0 ? 0 : std::clamp(2 - 2 * sums.dot / longer, 0.0, 4.0);
+float distance_in_double(Metric metric, std::span<const float> query, const std::byte* row) {
+  const Products sums = products_in_double(query, row);
+  if (sums.query_norm != 0 && sums.row_norm != 0) return distance_of(metric, sums);
+  if (metric == Metric::cosine) return 1;
+  return sums.query_norm == sums.row_norm ? 0 : 2;
 }
 
 void score_by_norms(Metric metric, const Query& query, simd::RowPointers rows, float* distances) {
   std::array<float, 256> norms;
+  const double query_norm = query.squared_norm;
   for (std::size_t first = 0; first < rows.size(); first += norms.size()) {
     const auto run = rows.subspan(first, std::min(norms.size(), rows.size() - first));
     float* out = distances + first;
     simd::dots_and_squared_norms(query.values, run, out, norms.data());
+    // The usual case has a loop of its own, which the compiler vectorises.
+    for (std::size_t i = 0; i < run.size(); ++i)
+      out[i] = distance_of(metric, {out[i], query_norm, norms[i]});
     for (std::size_t i = 0; i < run.size(); ++i) {
-      const Products sums = is_ordinary(query.squared_norm) && is_ordinary(norms[i])
-                                ? Products{out[i], query.squared_norm, norms[i]}
-                                : products_in_double(query.values, run[i]);
-      out[i] = static_cast<float>(metric == Metric::cosine ? cosine_distance(sums)
-                                                           : mips_l2_distance(sums));
+      if (!is_ordinary(query.squared_norm) || !is_ordinary(norms[i]))
+        out[i] = distance_in_double(metric, query.values, run[i]);
     }
   }
 }
@@ -71,7 +81,7 @@ void score_floats(Metric metric, const Query& query, simd::RowPointers rows, flo
     score_by_norms(metric, query, rows, distances);
   }
   if (!simd::all_below({distances, rows.size()}, kInfinity)) {
-    reject("a distance under {} overflows a 32-bit float: scale the vectors down",
+    reject("a distance under {} overflows a 32-bit float, or a stored vector is not finite",
            to_string(metric));
   }
 }

@@ -8,7 +8,8 @@
 namespace nearmost {
 
 void RowPart::scan(QueryStates queries, const ScanFilter& filter) const {
-  constexpr std::size_t kMostRows = 256;
+  constexpr std::size_t kStreams = 4;
+  constexpr std::size_t kMostRows = 240;
   // Several queries share each stretch of rows while it is in the cache.
   const std::size_t stretch =
       std::clamp<std::size_t>((128 << 10) / run_.scorer.codec->row_bytes(), 16, kMostRows);
@@ -16,12 +17,16 @@ void RowPart::scan(QueryStates queries, const ScanFilter& filter) const {
   std::array<std::uint32_t, kMostRows> indexes;
   std::array<float, kMostRows> distances;
   const std::size_t total = rows();
-  for (std::size_t next = 0; next < total;) {
+  // Memory serves several distant streams faster than one, so rows are taken from each in turn.
+  const std::size_t stream_rows = ceil_div(total, kStreams);
+  for (std::size_t step = 0; step < stream_rows;) {
     std::size_t count = 0;
-    for (; next < total && count < stretch; ++next) {
-      pointers[count] = run_.row(next);
-      indexes[count] = next;
-      count += static_cast<std::size_t>(run_.passes(filter.rows, next));
+    for (; step < stream_rows && count + kStreams <= stretch; ++step) {
+      for (std::size_t row = step; row < total; row += stream_rows) {
+        if (!run_.passes(filter.rows, row)) continue;
+        pointers[count] = run_.row(row);
+        indexes[count++] = row;
+      }
     }
     for (QueryState* state : queries) {
       run_.scorer.score(state->query, std::span(pointers).first(count), distances.data());

@@ -11,10 +11,21 @@
 // the minimum of those: the distance to six digits, with the node and a flag in its low half.
 namespace nearmost::simd {
 
+// Negative keys order backwards, so their nodes are inverted to keep ties ascending.
+inline std::uint32_t node_mask(std::uint64_t key_bits) {
+  return static_cast<std::uint32_t>(static_cast<std::int64_t>(key_bits) >> 63) >> 1;
+}
+
 inline double key_of(float distance, std::uint32_t node) {
   // Neither NaN nor subnormal, whatever the node's bits are.
   const double ordinary = std::max(-FLT_MAX, std::min(FLT_MAX, distance)) + 1e-300;
-  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(ordinary) >> 32 << 32 | node << 1);
+  const auto bits = std::bit_cast<std::uint64_t>(ordinary);
+  return std::bit_cast<double>(bits >> 32 << 32 | (node ^ node_mask(bits)) << 1);
+}
+
+inline std::uint32_t node_of(double key) {
+  const auto bits = std::bit_cast<std::uint64_t>(key);
+  return (static_cast<std::uint32_t>(bits) >> 1) ^ node_mask(bits);
 }
 
 // Keys move in steps of this many.

@@ -1,6 +1,7 @@
 #include "train/centroids.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/scratch.h"
 #include "scan/row_part.h"
@@ -10,19 +11,32 @@ namespace {
 
 struct Workspace {
   QueryBatch batch;
-  std::vector<float> unit_vectors;
+  std::vector<float> scaled_vectors;
 };
 
 }  // namespace
 
 Centroids::Centroids(std::vector<float> values, std::size_t dimension, bool unit, Metric metric)
-    : unit_(unit) {
+    : least_length_(unit ? 1 : 0), greatest_length_(unit ? 0 : kInfinity) {
   const SharedBytes shared = SharedBytes::of(std::move(values));
   rows_ = {{reinterpret_cast<const float*>(shared.bytes.data()), shared.bytes.size() / 4},
            dimension};
   part_ = std::make_shared<RowPart>(
       RowRun{.scorer = {metric, element_codec(Encoding::fp32, dimension)}, .rows = shared});
   if (part_->acceleration_bytes() != 0) part_ = part_->accelerated();
+}
+
+std::optional<Centroids> Centroids::for_even_lengths(Rows centroids) {
+  std::vector<float> lengths(centroids.count());
+  for (std::size_t i = 0; i < lengths.size(); ++i)
+    lengths[i] = std::sqrt(simd::squared_norm(centroids.slice(i, 1).values));
+  std::ranges::sort(lengths);
+  const float long_one = lengths[lengths.size() * 9 / 10];
+  if (!(long_one < 1.6F * lengths[lengths.size() / 10])) return std::nullopt;
+  Centroids even({centroids.values.begin(), centroids.values.end()}, centroids.dimension);
+  // A query's length changes no ranking by inner product, so a short one must not choose the lists.
+  even.least_length_ = long_one;
+  return even;
 }
 
 void Centroids::nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, std::uint32_t* out,
@@ -36,15 +50,20 @@ void Centroids::nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, 
     const Scratch<Workspace> work;
     for (std::size_t first = begin; first < end; first += kTogether) {
       const QueryStates states = work->batch.resize(std::min(kTogether, end - first));
-      float* unit_vectors = at_least(work->unit_vectors, unit_ ? kTogether * dimension : 0);
+      float* scaled_vectors =
+          at_least(work->scaled_vectors, least_length_ != 0 ? kTogether * dimension : 0);
       for (std::size_t i = 0; i < states.size(); ++i) {
         if (first + i + 2 < end) prefetch(vector_of(first + i + 2), 4 * dimension);
-        std::span<const float> vector(vector_of(first + i), dimension);
-        if (unit_) {
-          normalize(vector, unit_vectors + i * dimension);
-          vector = {unit_vectors + i * dimension, dimension};
+        const std::span<const float> vector(vector_of(first + i), dimension);
+        Query query(vector);
+        const float length = std::sqrt(query.squared_norm);
+        if (length < least_length_ || length > greatest_length_) {
+          const std::span<float> scaled(scaled_vectors + i * dimension, dimension);
+          normalize(vector, scaled.data());
+          for (float& value : scaled) value *= least_length_;
+          query = Query(scaled);
         }
-        states[i]->start(Query(vector), n);
+        states[i]->start(query, n);
       }
       part_->scan(states, {});
       std::uint32_t* next = out + first * n;

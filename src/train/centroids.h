@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,10 @@ class Centroids {
   Centroids(std::vector<float> values, std::size_t dimension, bool unit = false,
             Metric metric = Metric::l2);
 
+  // For inner product on rows of about one length, where the nearest centroids by L2 hold more of
+  // the best rows than those with the greatest products. Nothing if the lengths vary.
+  static std::optional<Centroids> for_even_lengths(Rows centroids);
+
   std::size_t count() const { return rows_.count(); }
   Rows rows() const { return rows_; }
 
@@ -33,7 +38,9 @@ class Centroids {
 
  private:
   Rows rows_;
-  bool unit_;
+  // A vector whose length is not within these is first scaled to the least.
+  float least_length_;
+  float greatest_length_;
   std::shared_ptr<const Part> part_;
 };
 
