@@ -126,7 +126,7 @@ std::vector<std::uint32_t> find_cells(const StoredRows& rows, std::span<const fl
 CodeChoice choose_codes(const StoredRows& rows, std::span<const Probe> probes, Job& job) {
   const std::size_t dimension = rows.scorer.dimension();
   const std::vector<float> sample =
-      typical_rows(rows.column.size(), dimension, 4096,
+      typical_rows(rows.column.size(), dimension, dimension <= kMostDimensionsToReduce ? 4096 : 256,
                    [&](std::size_t row, float* vector) { read_for_walk(rows, row, vector); });
   const std::vector<float> mean = mean_of(sample, dimension);
   std::optional<PrincipalAxes> principal;

@@ -58,7 +58,7 @@ std::shared_ptr<const DenseGraph> DenseGraph::build(const RowTable& table, const
   const WalkSpace space = WalkSpace{rows, graph.numbering, choice.codec}.covering(rows, job);
   auto built = std::make_shared<DenseGraph>(linked(std::move(graph), space, shape, originals, job),
                                             space, table.ids(), Tuning{});
-  built->calibrate(probes, job);
+  built->calibrate(probes, originals, job);
   return built;
 }
 
@@ -85,21 +85,25 @@ std::shared_ptr<const DenseGraph> DenseGraph::covering(const RowTable& table,
   return std::make_shared<DenseGraph>(std::move(graph), space, table.ids(), tuning_);
 }
 
-void DenseGraph::calibrate(std::span<const Probe> probes, Job& job) {
+void DenseGraph::calibrate(std::span<const Probe> probes, std::span<const std::uint32_t> originals,
+                           Job& job) {
   job.begin("calibrating", 0);
   tuning_.growth_in_thousandths =
       std::lround(1000 * distance_growth(probes, space_.rows.scorer.metric));
   tuning_.default_width =
       calibrate_width(probes.size(), job, [&](std::size_t i, std::size_t width) {
         const Probe& probe = probes[i];
+        const std::uint32_t original = originals[probe.position];
         QueryState state;
         state.start(Query(probe.vector), kProbeResults);
-        search(state,
-               {.width = width, .excluded = search_.graph().numbering.node_of(probe.position)}, {},
+        search(state, {.width = width, .excluded = search_.graph().numbering.node_of(original)}, {},
                false);
         const auto right = std::ranges::count_if(
             state.best.unordered(), [&](const Hit& hit) { return hit.distance <= probe.reach(); });
-        return static_cast<std::size_t>(right);
+        // The probe's copies are hidden along with it.
+        const auto copies = std::ranges::count(
+            probe.neighbours, original, [&](const Hit& hit) { return originals[hit.position]; });
+        return std::min<std::size_t>(right + copies, kProbeResults);
       });
 }
 

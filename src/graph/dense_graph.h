@@ -39,7 +39,7 @@ class DenseGraph {
   void search(QueryState& state, WalkOptions walk, const RowFilter& filter, bool scores_all) const;
 
  private:
-  void calibrate(std::span<const Probe> probes, Job& job);
+  void calibrate(std::span<const Probe> probes, std::span<const std::uint32_t> originals, Job& job);
 
   GraphSearch search_;
   WalkSpace space_;

@@ -18,7 +18,12 @@ Column extended(const Column& column, Buffer rows, std::size_t row_bytes, Job& j
 
 void read_for_walk(const StoredRows& rows, std::size_t position, float* vector) {
   rows.decode(position, vector);
-  if (rows.scorer.metric == Metric::cosine) normalize({vector, rows.scorer.dimension()}, vector);
+  if (rows.scorer.metric != Metric::cosine) return;
+  const std::span<float> values(vector, rows.scorer.dimension());
+  // At the origin, a zero row would seem nearer to every row than its neighbours are, and would
+  // take their links.
+  if (std::ranges::all_of(values, [](float value) { return value == 0; })) values[0] = 1;
+  normalize(values, vector);
 }
 
 WalkSpace WalkSpace::open(const Container& container, StoredRows rows, Numbering numbering) {

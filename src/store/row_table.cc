@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kGroup = 32;
 // The quantiser's mean is learnt again as a table doubles, until it has seen this many rows.
-constexpr std::size_t kRowsForSettledMean = 1024;
+constexpr std::size_t kRowsForSettledMean = 1000;
 
 Scorer scorer_of_originals(const RowFormat& format) {
   return {format.metric, element_codec(format.dtype, format.dimension)};

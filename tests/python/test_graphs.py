@@ -97,6 +97,13 @@ def test_copies_neither_trap_nor_hide(kind, shuffled):
     )
 
 
+def test_repeated_and_zero_rows_do_not_widen_the_default_search(kind):
+    rows = gaussian(4000, 32)
+    clean = nm.build(rows, type=kind, metric="cosine").info["ef"]
+    for changed in (np.vstack([rows, rows]), np.vstack([rows, np.zeros((40, 32))])):
+        assert nm.build(changed, type=kind, metric="cosine").info["ef"] <= 1.6 * clean
+
+
 def test_rows_that_are_all_alike(kind):
     index = nm.build(np.ones((3000, 4)), type=kind, metric="cosine")
     index.add(np.ones((500, 4)))
