@@ -52,7 +52,10 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
           std::clamp(static_cast<double>(ef) / std::sqrt(share), 2 * ranks, 2 * rows));
     }
     if (static_cast<double>(walk.width) > widest) break;
-    walk.capacity = query.scores_all ? walk.width : std::max(walk.width, k + spare_for(k));
+    walk.capacity =
+        query.scores_all
+            ? walk.width
+            : std::max(walk.width, std::min(k + spare_for(k), walk.width + walk.width / 2));
     work->walker.walk(graph_, query.estimates, walk);
     if (graph_.linked() < ids_.size()) {
       work->walker.scan_range(query.estimates, graph_.linked(), ids_.size());
