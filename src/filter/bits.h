@@ -25,6 +25,7 @@ struct Bits {
     return row / 64 < words.size() && ((words[row / 64] >> (row % 64)) & 1) != 0;
   }
   void add(std::size_t row) { words[row / 64] |= std::uint64_t{1} << (row % 64); }
+  void flip(std::size_t row) { words[row / 64] ^= std::uint64_t{1} << (row % 64); }
 
   std::size_t count() const {
     std::size_t total = 0;

@@ -1,12 +1,22 @@
 #include "filter/inverted.h"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 
 #include "filter/scalars.h"
 
 namespace nearmost {
 namespace {
+
+constexpr std::size_t kCheckpoints = 16;
+
+template <class Visit>
+void visit_rows(const Column& order, std::size_t begin, std::size_t end, const Visit& visit) {
+  std::span<const SharedBytes> nothing_fetched;
+  const std::byte* rows = order.accept(begin, end - begin, nothing_fetched).bytes.data();
+  for (std::size_t i = 0; i < end - begin; ++i) visit(load<std::uint32_t>(rows + 4 * i));
+}
 
 template <class Key>
 Key key_of(Type type, std::string_view scalar) {
@@ -116,23 +126,40 @@ std::optional<Bits> Inverted::rows_in(const Predicate& test, const Field& field,
   find_runs(test.texts, std::string_view{});
   if (entries > most) return std::nullopt;
 
-  // Ranges that hold most rows are cheaper to mark from the outside.
-  const bool from_outside = !field.array && !cells.has_nulls() && entries > order.size() / 2;
   Bits marked = Bits::none(cells.size());
-  const auto mark = [&](std::size_t begin, std::size_t end) {
-    std::span<const SharedBytes> nothing_fetched;
-    const std::byte* rows = order.accept(begin, end - begin, nothing_fetched).bytes.data();
-    for (std::size_t i = 0; i < end - begin; ++i) marked.add(load<std::uint32_t>(rows + 4 * i));
-  };
-  std::size_t gap = 0;
   for (const auto& [begin, end] : runs) {
-    from_outside ? mark(std::exchange(gap, end), begin) : mark(begin, end);
+    // A scalar's row has one entry, so a run is the difference of two prefixes.
+    if (!field.array && end - begin > order.size() / (kCheckpoints / 2)) {
+      flip_prefix(begin, marked);
+      flip_prefix(end, marked);
+    } else {
+      visit_rows(order, begin, end, [&](std::size_t row) { marked.add(row); });
+    }
   }
-  if (!from_outside) return marked;
-  mark(gap, order.size());
-  Bits inside = Bits::all(cells.size());
-  inside.subtract(marked);
-  return inside;
+  return marked;
+}
+
+void Inverted::flip_prefix(std::size_t end, Bits& rows) const {
+  const auto entries_before = [this](std::size_t step) {
+    return step * rows_.size() / kCheckpoints;
+  };
+  std::unique_lock lock(making_checkpoints_);
+  if (checkpoints_.empty()) {
+    std::vector<Bits> made(1, Bits::none(64 * rows.words.size()));
+    for (std::size_t step = 0; step < kCheckpoints; ++step) {
+      Bits longer = made.back();
+      visit_rows(rows_, entries_before(step), entries_before(step + 1),
+                 [&](std::size_t row) { longer.add(row); });
+      made.push_back(std::move(longer));
+    }
+    checkpoints_ = std::move(made);
+  }
+  lock.unlock();
+  const std::size_t step = (end * kCheckpoints + rows_.size() / 2) / rows_.size();
+  std::ranges::transform(rows.words, checkpoints_[step].words, rows.words.begin(), std::bit_xor());
+  const std::size_t reached = entries_before(step);
+  visit_rows(rows_, std::min(reached, end), std::max(reached, end),
+             [&](std::size_t row) { rows.flip(row); });
 }
 
 }  // namespace nearmost

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <optional>
+#include <vector>
 
 #include "filter/bits.h"
 #include "filter/cells.h"
@@ -12,7 +14,7 @@
 namespace nearmost {
 
 // The `invert` index of one column: where each value or array element lies, in order of value. The
-// values stay in the column. Immutable.
+// values stay in the column. Safe for concurrent use.
 class Inverted {
  public:
   Inverted(const Field& field, const Cells& cells, Job& job);
@@ -26,10 +28,17 @@ class Inverted {
                               std::size_t most) const;
 
  private:
+  // Flips the rows of the first `end` entries, from the checkpoint that is nearest.
+  void flip_prefix(std::size_t end, Bits& rows) const;
+
   Column rows_;
   // Only for arrays: where the element starts in its cell, and the rows in order of length.
   Column offsets_;
   Column by_length_;
+  // Only for scalars: the rows of the first sixteenth of the entries, of the first two, and so on.
+  // They are made when a wide range first needs them.
+  mutable std::mutex making_checkpoints_;
+  mutable std::vector<Bits> checkpoints_;
 };
 
 }  // namespace nearmost

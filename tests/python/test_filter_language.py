@@ -168,6 +168,11 @@ def books(tmp_path_factory):
         ("1e5-x = 2", "b"),
         ("NOT not = 2", "ac"),
         ("key > 'a'", "bc"),
+        ("n > -1 AND u < 9 AND n <= 1 AND n < 1", "b"),
+        ("n > 0 AND n < 0 AND n < 5", ""),
+        ("NOT (n > 0 AND n < 0)", "abc"),
+        ("s > 'a' AND s LIKE 'a%' AND s < 'aa'", "b"),
+        ("array_length(tags) > -1", "abc"),
         ("(" * 256 + "n = 0" + ")" * 256, "b"),
     ],
 )
