@@ -146,7 +146,9 @@ std::shared_ptr<IndexSlot> make_index(Store& store, Store::Drafts& drafts, const
   std::shared_ptr<IndexSlot> built = files.build_index(segment, column, context);
   if (store.is_read_only()) return built;
   const FileKind kind = built->vectors ? FileKind::index : FileKind::invert;
-  return files.save_index(segment, column, *built, drafts.add(kind), context);
+  built = files.save_index(segment, column, *built, drafts.add(kind), context);
+  if (built->vectors && store.is_searched()) built->vectors->optimize_for_search(context);
+  return built;
 }
 
 void compact(Store& store, const Snapshot& state, const std::vector<Run>& runs,

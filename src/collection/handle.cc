@@ -53,6 +53,7 @@ SnapshotPtr Collection::State::snapshot() const {
 void Collection::State::read(const Where& where, const Projection& projection,
                              FunctionRef<void(Reader&)> body) {
   Reader reader(snapshot(), where, projection);
+  store.note_search();
   const auto tell_upkeep = [&] {
     if (reader.needs_upkeep() && !is_inherited()) upkeep.after_slow_query();
   };

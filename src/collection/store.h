@@ -28,6 +28,11 @@ class Store {
   bool is_read_only() const { return is_read_only_; }
   // Null once closed.
   SnapshotPtr snapshot() const;
+  // Whether queries are coming, for which a new index is worth loading in advance.
+  bool is_searched() const { return is_searched_; }
+  void note_search() {
+    if (!is_searched_) is_searched_ = true;
+  }
 
   // Runs `body` as the only writer. The next writer starts while this one waits for its sync.
   void exclusively(FunctionRef<void(Turn&)> body);
@@ -51,6 +56,7 @@ class Store {
   bool is_read_only_;
   std::optional<std::uint64_t> sync_every_;
   std::atomic<std::uint64_t> next_file_;
+  std::atomic<bool> is_searched_ = false;
 
   std::mutex writing_;  // guards this group
   SnapshotPtr head_;    // ahead of `published_` while a sync is awaited

@@ -96,6 +96,13 @@ void to_field_value(nb::handle input, const Field* field, Value& out) {
   }
 }
 
+// Handing the GIL over and back costs other threads more than a short column does.
+std::optional<nb::gil_scoped_release> release_gil_if_long(nb::handle column) {
+  constexpr std::size_t kLongColumn = 512;
+  if (nb::len(column) < kLongColumn) return std::nullopt;
+  return std::optional<nb::gil_scoped_release>(std::in_place);
+}
+
 // Reads the buffers of a Packed.
 class PackedColumn {
  public:
@@ -254,14 +261,14 @@ void set_column(Batch& batch, std::string_view name, const Field* field, nb::han
     });
   } else if (nb::hasattr(column, "kind")) {
     const PackedColumn packed(column);
-    const nb::gil_scoped_release release;
+    const auto release = release_gil_if_long(column);
     batch.set(name, [&](std::size_t row, Value& value) {
       packed.read(row, value);
       return true;
     });
   } else {
     const Vectors matrix = to_vectors(column, name);
-    const nb::gil_scoped_release release;
+    const auto release = release_gil_if_long(column);
     batch.set(name, matrix.rows);
   }
 }
