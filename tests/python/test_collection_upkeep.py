@@ -1,6 +1,9 @@
 """Segments, indexes and compaction."""
 
+import os
 import random
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -94,6 +97,32 @@ def test_files_stay_in_proportion_without_being_asked(tmp_path):
         assert books.stats()["background_error"] is None
         assert len(books) == 930
     assert len(list(tmp_path.iterdir())) <= 3 * 10 + 3
+
+
+LIMITED = """
+import pathlib, sys, time, numpy as np, nearmost as nm
+fields = {"v": nm.Dense(8, "l2", index="hnsw")}
+books = nm.Collection.create(sys.argv[1], fields, key="int64", max_docs_per_segment=4000, threads=1)
+vectors = np.random.default_rng(0).random((8000, 8))
+books.insert({"key": range(8000), "v": vectors})
+while books.stats()["index_completeness"]["v"] < 1:
+    time.sleep(0.01)
+books.query("v", vectors[:500])
+books.delete(1)
+books.optimize()
+time.sleep(0.1)
+busy = time.process_time()
+time.sleep(0.2)
+assert time.process_time() - busy < 0.02
+names = [path.read_text().strip() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+assert "nearmost upkeep" in names and "nearmost" not in names
+"""
+
+
+def test_the_thread_limit_holds_in_the_background_and_idle_threads_sleep(tmp_path):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", LIMITED, tmp_path]
+    assert subprocess.run(command, env=environment, timeout=60).returncode == 0
 
 
 def test_an_index_is_replaced_and_dropped(tmp_path):

@@ -1,4 +1,6 @@
+#include "collection/folder.h"
 #include "collection/versions.h"
+#include "io/checksum.h"
 #include "support.h"
 
 namespace nearmost::test {
@@ -57,6 +59,27 @@ TEST(CollectionApi, ACancelledCompactionChangesNothing) {
   EXPECT_EQ(versions_in(books), before);
   EXPECT_EQ(books.stats().deleted_documents, 10);
   EXPECT_EQ(count_files(), files);
+}
+
+TEST(CollectionApi, ALaterFormatIsNotSupported) {
+  const TemporaryFolder temporary;
+  const Folder folder(temporary.path(), nullptr);
+  const auto open = [&] { Collection::open(folder.path()); };
+  Collection::create(folder.path(), versioned_schema());
+
+  const std::string log = file_name(1, FileKind::log);
+  auto header = copy_as<std::uint64_t>(folder.read(log)->view());
+  header[1] = kCollectionVersion + 1;
+  header[3] = checksum(std::as_bytes(std::span(header).first(3)));
+  folder.write(log, [&](Sink& sink) { sink.write(std::as_bytes(std::span(header))); });
+  EXPECT_TRUE(fails_with(ErrorCode::not_supported, log, open));
+
+  ContainerContents manifest;
+  manifest.set("collection_version", kCollectionVersion + 1);
+  const Context context;
+  Job job(context);
+  folder.write(kManifestName, [&](Sink& sink) { write_container(manifest, sink, job); });
+  EXPECT_TRUE(fails_with(ErrorCode::not_supported, "MANIFEST", open));
 }
 
 }  // namespace
