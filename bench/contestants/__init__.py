@@ -1,5 +1,6 @@
 """One adapter for each library, behind the interface that the suites measure."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -71,7 +72,7 @@ class Contestant(ABC):
         try:
             return metadata.version(self.distribution)
         except metadata.PackageNotFoundError:
-            return "unknown"
+            return str(getattr(sys.modules.get(self.module), "__version__", "unknown"))
 
     def settings(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if key != "name"}

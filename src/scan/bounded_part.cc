@@ -59,7 +59,9 @@ void BoundedPart::bind_queries(QueryStates queries, const ScanFilter& filter,
   const std::size_t padded = simd::padded_size(plain_.run().scorer.dimension());
   float* residual = at_least(work.residual, padded);
   std::int8_t* codes = at_least(work.codes, padded * queries.size());
-  prefetch(copy_.blocks().data, 1024);
+  // The two streams that one query's pass begins with.
+  prefetch(copy_.blocks().data, 512);
+  prefetch(copy_.blocks().slice(std::min(copy_.blocks().count, kStretchBlocks) / 2, 0).data, 512);
   work.scanning.clear();
   bool skips = false;
   for (std::size_t i = 0; i < queries.size(); ++i) {

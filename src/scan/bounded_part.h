@@ -18,6 +18,10 @@ class BoundedPart final : public Part {
   std::size_t memory_bytes() const override {
     return plain_.memory_bytes() + NibbleCopy::bytes_for(plain_.run());
   }
+  void prefetch_start() const override {
+    prefetch(this, sizeof *this);
+    copy_.prefetch_start();
+  }
   void scan(QueryStates queries, const ScanFilter& filter) const override;
   void settle(QueryState& state, std::span<const Candidate> candidates,
               const RowFilter& filter) const override;

@@ -100,6 +100,12 @@ NibbleCopy::NibbleCopy(const RowRun& run)
   }
 }
 
+void NibbleCopy::prefetch_start() const {
+  prefetch(&longest_.back());
+  prefetch(centre_.data(), std::min<std::size_t>(centre_.size() * sizeof(float), 512));
+  prefetch(blocks_.data(), 2 * kCacheLine);
+}
+
 std::optional<float> NibbleCopy::scale_of(float squared_norm) const {
   if (!uses_unit_vectors()) return 1;
   if (!is_ordinary(squared_norm)) return std::nullopt;

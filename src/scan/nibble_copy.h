@@ -50,6 +50,7 @@ class NibbleCopy {
   simd::NibbleBlocks blocks() const {
     return {blocks_.data(), longest_.size(), simd::NibbleBlocks::groups_for(centre_.size())};
   }
+  void prefetch_start() const;
   const std::uint32_t& row_in(std::size_t slot) const { return row_in_slot_[slot]; }
 
   // Both work arrays are simd::padded_size() long, and the bound borrows `codes`. There is none
