@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -72,15 +72,14 @@ class Database(Contestant):
 
 @dataclass(frozen=True)
 class NearmostCollection(Database):
-    """With the defaults, so each batch is synced. Loading ends with `finish`."""
-
-    finish: str = "flush"
+    """With the defaults, so each batch is synced."""
 
     module = distribution = "nearmost"
+    index_type: ClassVar[str] = "hnsw"
 
     def load(self, data: DenseSet, folder: Path) -> Any:
         nm = self.library()
-        vector = nm.Dense(self.shape(data)[0], data.metric, index="hnsw")
+        vector = nm.Dense(self.shape(data)[0], data.metric, index=self.index_type)
         fields = {"rank": nm.Scalar("int64", index=True), "vector": vector}
         collection = nm.Collection.create(folder / "db", fields)
         for keys, ranks, vectors in self.documents.batches(data):
@@ -91,7 +90,7 @@ class NearmostCollection(Database):
         collection = self.load(data, folder)
 
         def index() -> None:
-            getattr(collection, self.finish)(progress=False)
+            collection.flush(progress=False)
             collection.close()
 
         return index
@@ -101,8 +100,19 @@ class NearmostCollection(Database):
             return dict(collection.stats())
 
     def connect(self, data: DenseSet, folder: Path) -> Callable[[int | None], Ask]:
-        query = self.library().Collection.open(folder / "db", read_only=True, threads=1).query
+        query = self.query_method(folder)
         return lambda ef: lambda asked: query("vector", asked[0], K, filter=asked[1], ef=ef).keys
+
+    def query_method(self, folder: Path) -> Any:
+        return self.library().Collection.open(folder / "db", read_only=True, threads=1).query
+
+
+class NearmostIvfCollection(NearmostCollection):
+    index_type = "ivf"
+
+    def connect(self, data: DenseSet, folder: Path) -> Callable[[int | None], Ask]:
+        query = self.query_method(folder)
+        return lambda n: lambda asked: query("vector", asked[0], K, filter=asked[1], nprobe=n).keys
 
 
 @dataclass(frozen=True)

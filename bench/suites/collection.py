@@ -1,6 +1,7 @@
 """Loading a collection and querying it under filters, beside zvec and LanceDB."""
 
 from functools import cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from bench.contestants.databases import (
     Documents,
     LanceTable,
     NearmostCollection,
+    NearmostIvfCollection,
     Question,
     ZvecCollection,
 )
@@ -25,12 +27,14 @@ from bench.worker import Searcher, Timing, time_calls
 
 DOCUMENTS = Documents(rows=60_000)
 CONTESTANTS: tuple[Database, ...] = (
-    NearmostCollection("nearmost", DOCUMENTS),
+    NearmostCollection("nearmost-hnsw", DOCUMENTS),
+    NearmostIvfCollection("nearmost-ivf", DOCUMENTS),
     ZvecCollection("zvec-m16", DOCUMENTS, 16, 40),
     ZvecCollection("zvec-m24", DOCUMENTS, 24, 120),
     LanceTable("lancedb-hnsw", DOCUMENTS, graph=True),
     LanceTable("lancedb-ivf", DOCUMENTS, graph=False),
 )
+OURS = ("nearmost-hnsw", "nearmost-ivf")
 PEERS = ("zvec", "lancedb")
 PERCENTS = (100, 50, 10, 1, 0.1)
 WIDTHS = (10, 20, 40, 80, 160, 320, 640)
@@ -79,8 +83,7 @@ def _workload(data: DenseSet, percent: float) -> tuple[list[Question], Truth]:
 def _points(entrant: Entrant, percent: float) -> list[Figures]:
     """The widths on either side of the recall."""
     points: list[Figures] = []
-    is_lists = isinstance(entrant.contestant, LanceTable) and not entrant.contestant.graph
-    for width in (5, *WIDTHS[:5]) if is_lists else WIDTHS:
+    for width in (5, *WIDTHS) if entrant.contestant.name.endswith("ivf") else WIDTHS:
         points.append({"width": width, "recall": entrant.ask(_recall, percent, width)})
         if points[-1]["recall"] >= RECALL:
             break
@@ -111,26 +114,27 @@ def _seconds(figures: Figures, *steps: str) -> float | None:
 
 def _load_table(results: Results) -> str:
     rows = []
-    for data, contestants in results.items():
+    for (data, contestants), ours in product(results.items(), OURS):
         load, indexed = (
             [
                 least(_seconds(figures, *steps) for figures in family(contestants, name).values())
-                for name in ("nearmost", *PEERS)
+                for name in (ours, *PEERS)
             ]
             for steps in (["build"], ["build", "save"])
         )
-        count = dig(contestants, "nearmost", "rows")
+        count = dig(contestants, ours, "rows")
         rows.append(
             [
                 data,
+                ours,
                 *(number(divide(count, seconds)) for seconds in load),
                 ratio(divide(load[1], load[0]), LOAD_TARGET),
                 *(number(seconds, 2) for seconds in indexed),
                 ratio(divide(least(indexed[1:]), indexed[0]), INDEXED_TARGET),
-                number(dig(contestants, "nearmost", "build", "info", "immutable_segments")),
+                number(dig(contestants, ours, "build", "info", "immutable_segments")),
             ]
         )
-    header = ["Set", "Docs/s", *PEERS, f"/ zvec (≥ {LOAD_TARGET})", "Indexed, s", *PEERS]
+    header = ["Set", "Ours", "Docs/s", *PEERS, f"/ zvec (≥ {LOAD_TARGET})", "Indexed, s", *PEERS]
     header += [f"Lead (≥ {INDEXED_TARGET})", "Segments"]
     return table("Loading in batches of 1,000, and the time from empty to indexed", header, rows)
 
@@ -146,12 +150,12 @@ def _query_table(results: Results) -> str:
         for percent in PERCENTS:
             speeds = [
                 most(_speed(figures, percent) for figures in family(contestants, name).values())
-                for name in ("nearmost", *PEERS)
+                for name in (*OURS, *PEERS)
             ]
-            lead = ratio(divide(speeds[0], most(speeds[1:])), QUERY_TARGET)
+            leads = [ratio(divide(speed, most(speeds[2:])), QUERY_TARGET) for speed in speeds[:2]]
             passing = "no filter" if percent == 100 else f"{percent}%"
-            rows.append([data, passing, *map(number, speeds), lead])
-    header = ["Set", "Passing", "nearmost", *PEERS, f"Lead (≥ {QUERY_TARGET})"]
+            rows.append([data, passing, *map(number, speeds), *leads])
+    header = ["Set", "Passing", *OURS, *PEERS, f"hnsw's lead (≥ {QUERY_TARGET})", "ivf's lead"]
     return table(f"Queries a second at recall {RECALL}, one query a call", header, rows)
 
 
