@@ -71,7 +71,8 @@ class NearmostSparse(Nearmost):
         search, matrix, dicts = index.search, data.sparse.queries, _as_dicts(data.sparse.queries)
 
         def prepare(request: Request) -> Search:
-            forms, ef, threads = matrix if request.batch else dicts, request.width, request.threads
+            forms: Any = matrix if request.batch else dicts
+            ef, threads = request.width, request.threads
             return Search(lambda numbers: search(forms[numbers], k=K, ef=ef, threads=threads))
 
         return prepare

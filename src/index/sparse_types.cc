@@ -81,10 +81,8 @@ class SparseHnsw final : public SparseEngine {
   static constexpr std::size_t kQueriesBeforePreload = 16;
 
   void prepare(std::size_t queries, Job& job) const override {
-    if (served_.load(std::memory_order_relaxed) < kQueriesBeforePreload &&
-        (served_ += queries) >= kQueriesBeforePreload) {
-      preload(job);
-    }
+    if (served_.load(std::memory_order_relaxed) >= kQueriesBeforePreload) return;
+    if (served_.fetch_add(queries) + queries >= kQueriesBeforePreload) preload(job);
   }
 
   void first_stage(const RowScan& scan, const SearchOptions& options, Job& job) const override {

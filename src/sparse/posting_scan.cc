@@ -96,7 +96,7 @@ class BoundScan {
         sums_[(*next >> 8) - begin] += simd::bound_part(*next & 255, weight);
       }
       cursor.next = next;
-      prefetch(next + kCacheLine / sizeof *next, 2 * kCacheLine);
+      prefetch(next, 3 * kCacheLine);
     }
   }
 
