@@ -11,31 +11,32 @@ namespace {
 constexpr std::size_t kMostLinks = 1024;
 // Two cache lines of links.
 constexpr std::size_t kDefaultDegree = 32;
-constexpr std::size_t kDefaultBuildWidth = 128;
 
 // The links a node may have and the build's width, which is no less. An unset one follows the
 // other.
 std::pair<std::size_t, std::size_t> read_sizes(OptionReader& options, std::string_view links_key,
                                                std::string_view width_key,
-                                               std::size_t default_links) {
+                                               std::size_t default_links,
+                                               std::size_t default_width) {
   const auto links = options.number(links_key, 2, kMostLinks);
   const auto width = options.number(width_key, links.value_or(2), kMostResults);
   const std::size_t resolved =
       links.value_or(std::min(default_links, width.value_or(default_links)));
-  return {resolved, width.value_or(std::max(kDefaultBuildWidth,
-                                            kDefaultBuildWidth * resolved / default_links))};
+  return {resolved,
+          width.value_or(std::max(default_width, default_width * resolved / default_links))};
 }
 
 }  // namespace
 
-GraphShape read_hnsw_shape(OptionReader& options) {
-  const auto [m, width] = read_sizes(options, "m", "ef_construction", kDefaultDegree / 2);
+GraphShape read_hnsw_shape(OptionReader& options, std::size_t default_width) {
+  const auto [m, width] =
+      read_sizes(options, "m", "ef_construction", kDefaultDegree / 2, default_width);
   return {.degree = 2 * m, .upper_degree = m, .build_width = width};
 }
 
 GraphShape read_vamana_shape(OptionReader& options) {
   const auto [degree, width] =
-      read_sizes(options, "max_degree", "search_list_size", kDefaultDegree);
+      read_sizes(options, "max_degree", "search_list_size", kDefaultDegree, kDenseBuildWidth);
   return {.degree = degree,
           .build_width = width,
           .alpha = static_cast<float>(options.real("alpha", 1, FLT_MAX).value_or(1.2))};

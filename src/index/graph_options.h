@@ -13,7 +13,11 @@ namespace nearmost {
 // An index of this many rows or fewer has no graph, and is scanned.
 inline constexpr std::size_t kMostRowsWithoutGraph = 1000;
 
-GraphShape read_hnsw_shape(OptionReader& options);
+inline constexpr std::size_t kDenseBuildWidth = 128;
+// Sparse rows are slow to score, and shortlists find what a rougher graph misses.
+inline constexpr std::size_t kSparseBuildWidth = 64;
+
+GraphShape read_hnsw_shape(OptionReader& options, std::size_t default_width = kDenseBuildWidth);
 GraphShape read_vamana_shape(OptionReader& options);
 
 std::string_view type_of(const GraphShape& shape);

@@ -131,7 +131,8 @@ SparseOptions read_options(OptionReader& options) {
   if (format.is_quantized() && format.dtype != Encoding::fp32) {
     reject("quantize=fp16 needs dtype=fp32, not fp16");
   }
-  return {format, type == "hnsw" ? std::optional(read_hnsw_shape(options)) : std::nullopt};
+  return {format, type == "hnsw" ? std::optional(read_hnsw_shape(options, kSparseBuildWidth))
+                                 : std::nullopt};
 }
 
 }  // namespace
