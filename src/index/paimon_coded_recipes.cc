@@ -29,11 +29,38 @@ class CodedRecipe : public PaimonRecipe {
     check_values(rows, dimension(), "row", job, residual_code_limit(metric()));
   }
 
+  void train(Rows sample, Job& job) override {
+    PaimonRecipe::train(sample, job);
+    if (metric() == Metric::cosine) shorten_centroids(sample, job);
+  }
+
  protected:
   // What max-bytes-per-vector leaves for a row's code.
   std::optional<std::uint64_t> code_budget() const {
     if (!byte_limit()) return std::nullopt;
     return *byte_limit() - std::min(*byte_limit(), paimon::kMostBytesPerId);
+  }
+
+ private:
+  // Unit centroids lie beyond their rows, which lengthens the residuals and so the codes' errors.
+  // Scaling them all by the typical cosine mends that, and moves no row or query to another list.
+  void shorten_centroids(Rows sample, Job& job) {
+    const std::size_t count = std::min<std::size_t>(sample.count(), 2048);
+    const auto row_at = [&](std::size_t i) { return sample.row(i * sample.count() / count); };
+    std::vector<std::uint32_t> lists(count);
+    centroids().nearest(count, row_at, 1, lists.data(), job);
+    const Rows units = centroids().rows();
+    double cosines = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto* centroid = reinterpret_cast<const std::byte*>(units.row(lists[i]));
+      float distance = 0;
+      score_floats(Metric::cosine, Query({row_at(i), dimension()}), {&centroid, 1}, &distance);
+      cosines += 1 - distance;
+    }
+    if (cosines <= 0) return;
+    std::vector<float> shortened(units.values.size());
+    simd::add_scaled(units.values.data(), static_cast<float>(cosines / count), shortened);
+    set_centroids(std::move(shortened));
   }
 };
 
@@ -140,7 +167,7 @@ class PqRecipe final : public CodedRecipe {
   }
 
   void train(Rows sample, Job& job) override {
-    PaimonRecipe::train(sample, job);
+    CodedRecipe::train(sample, job);
     std::vector<float> coded = vectors_to_code(sample, job);
     const auto centres = centroids().rows().values;
     std::vector<float> stored(centres.begin(), centres.end());

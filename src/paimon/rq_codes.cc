@@ -20,7 +20,7 @@ using Levels = std::vector<Across<std::uint8_t>>;
 constexpr float kEpsilon = 0x1p-23F;
 // How many standard deviations of the top plane's error a scan allows for. The file's own bound is
 // the worst case, which rules out next to nothing.
-constexpr float kConfidence = 2.5F;
+constexpr float kConfidence = 3.5F;
 
 Levels fit_levels(const RqShape& shape, const float* residuals) {
   const int top = (1 << shape.bits) - 1;

@@ -160,7 +160,11 @@ def test_too_little_data_still_gives_every_row(variant, count):
     np.testing.assert_allclose(distances[:count], np.sort(exact), rtol=1e-4)
 
 
-@pytest.mark.parametrize("variant", [{"type": "ivf_sq"}, {"type": "ivf_rq", "rq_bits": 8}], ids=str)
+@pytest.mark.parametrize(
+    "variant",
+    [{"type": "ivf_sq"}, {"type": "ivf_rq", "rq_bits": 8}, {"type": "ivf_pq", "pq_m": 64}],
+    ids=str,
+)
 def test_inner_product_recall_rises_with_effort_on_unequal_lengths(variant):
     rows, queries = gaussian(20_000, 64) / 8, gaussian(20, 64, seed=1)
     rows *= np.exp(np.random.default_rng(2).uniform(np.log(0.1), np.log(100), (len(rows), 1)))
@@ -188,6 +192,12 @@ def test_outliers_and_offsets_do_not_ruin_scalar_codes():
     assert clean > 0.97
     assert recall_on(rows + offset, queries + offset) > clean - 0.03
     assert recall_on(stretched, queries) > clean - 0.03
+
+
+def test_cosine_centroids_have_the_one_length_that_makes_residuals_shortest():
+    centroids = nm.build(ROWS, type="ivf_rq", metric="cosine", nlist=4).centroids
+    cosines = 1 - true_distances(ROWS, centroids, "cosine").min(1)
+    np.testing.assert_allclose(np.linalg.norm(centroids, axis=1), cosines.mean(), rtol=0.03)
 
 
 def test_opq_helps_where_the_variance_is_uneven():
