@@ -94,10 +94,8 @@ void CellFormat::decode(std::string_view cell, Value& value) const {
   } else if (is_sparse_) {
     auto& [coordinates, values] = value.reuse<SparsePairs>();
     const std::size_t half = cell.size() / 2;
-    coordinates.resize(half / sizeof(float));
-    values.resize(coordinates.size());
-    std::copy_n(cell.data(), half, reinterpret_cast<char*>(coordinates.data()));
-    std::copy_n(cell.data() + half, half, reinterpret_cast<char*>(values.data()));
+    coordinates = copy_as<std::uint32_t>(bytes_in(cell).first(half));
+    values = copy_as<float>(bytes_in(cell).last(half));
   } else {
     is_array_ ? decode_array(type_, cell, value) : decode_scalar(type_, cell, value);
   }

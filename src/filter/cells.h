@@ -27,6 +27,11 @@ T number_at(const char* bytes) {
 }
 
 template <class T>
+T number_at(std::string_view bytes) {
+  return load<T>(bytes_in(bytes).data());
+}
+
+template <class T>
 void append_number(std::string& bytes, T number) {
   bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
 }

@@ -102,14 +102,14 @@ void decode_scalar(Type type, std::string_view cell, Value& value) {
   } else if (type == Type::binary) {
     value.reuse<Binary>().bytes = cell;
   } else if (type == Type::timestamp) {
-    value.emplace<Timestamp>(Timestamp{number_at<std::int64_t>(cell.data())});
+    value.emplace<Timestamp>(Timestamp{number_at<std::int64_t>(cell)});
   } else if (type == Type::boolean) {
     value.emplace<bool>(cell[0] != 0);
   } else {
     with_number_type(type, [&]<class T>(T) {
       using Integer = std::conditional_t<std::is_same_v<T, std::uint64_t>, T, std::int64_t>;
       using Wide = std::conditional_t<std::is_floating_point_v<T>, double, Integer>;
-      value.emplace<Wide>(number_at<T>(cell.data()));
+      value.emplace<Wide>(number_at<T>(cell));
     });
   }
 }

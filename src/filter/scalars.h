@@ -57,15 +57,12 @@ std::uint64_t ordinal_of(T number) {
 }
 
 inline std::uint64_t ordinal_of(Type type, std::string_view scalar) {
-  return with_number_type(type,
-                          [&]<class T>(T) { return ordinal_of(number_at<T>(scalar.data())); });
+  return with_number_type(type, [&]<class T>(T) { return ordinal_of(number_at<T>(scalar)); });
 }
 
 inline constexpr std::size_t kArrayHeader = sizeof(std::uint32_t);
 
-inline std::size_t array_length(std::string_view cell) {
-  return number_at<std::uint32_t>(cell.data());
-}
+inline std::size_t array_length(std::string_view cell) { return number_at<std::uint32_t>(cell); }
 
 inline std::uint64_t length_ordinal(std::string_view cell) {
   return ordinal_of(static_cast<std::int64_t>(array_length(cell)));
