@@ -19,6 +19,7 @@ class Job {
  public:
   explicit Job(const Context& context);
   // For a loop inside a task of `outer`: it has one thread, and ends when `outer` should.
+  // NOLINTNEXTLINE(google-explicit-constructor): this makes no copy
   explicit Job(Job& outer) : context_(outer.context_), outer_(&outer), threads_(1) {}
 
   // Worker numbers are below this.

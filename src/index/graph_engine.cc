@@ -67,7 +67,7 @@ class GraphEngine final : public TableEngine {
       return;
     }
     if (served_.load(std::memory_order_relaxed) < kQueriesBeforePreload &&
-        (served_ += queries.size()) >= kQueriesBeforePreload) {
+        served_.fetch_add(queries.size()) + queries.size() >= kQueriesBeforePreload) {
       graph_->preload(job);
     }
     const std::size_t k = queries.front()->best.k();

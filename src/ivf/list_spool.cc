@@ -105,9 +105,10 @@ void ListSpool::hold(Ids ids, std::span<const std::uint32_t> lists, Rows rows, J
   job.for_ranges(ids.size(), std::size_t{1} << chunk_shift_,
                  [&](std::size_t begin, std::size_t end, std::size_t) {
                    for (std::size_t i = begin; i < end; ++i) {
-                     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): these chunks are ours
+                     const std::size_t chunk = (first + i) >> chunk_shift_;
+                     const std::size_t place = first + i - (chunk << chunk_shift_);
                      std::copy_n(rows.row(i), dimension_,
-                                 const_cast<float*>(row_of(held_, first + i)));
+                                 &held_.owned[chunk].as<float>()[place * dimension_]);
                    }
                  });
   held_.ids.insert(held_.ids.end(), ids.begin(), ids.end());

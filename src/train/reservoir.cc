@@ -24,10 +24,11 @@ void Reservoir::add(Rows rows) {
   }
   // Only the last row to draw a slot need be copied.
   std::vector<bool> replaced(replacements.empty() ? 0 : capacity_);
-  for (auto draw = replacements.rbegin(); draw != replacements.rend(); ++draw) {
-    if (replaced[draw->first]) continue;
-    replaced[draw->first] = true;
-    std::copy_n(rows.row(draw->second), dimension_, slots + draw->first * dimension_);
+  std::ranges::reverse(replacements);
+  for (const auto& [slot, row] : replacements) {
+    if (replaced[slot]) continue;
+    replaced[slot] = true;
+    std::copy_n(rows.row(row), dimension_, slots + slot * dimension_);
   }
   seen_ += rows.count();
 }

@@ -27,6 +27,7 @@ nb::list keys_of(const Found& found) {
 // (key, doc_id, fields) for each entry, or None for one that was not found.
 nb::list documents_of(const Found& found) {
   std::vector<nb::str> names;
+  names.reserve(found.column_count());
   for (std::size_t column = 0; column < found.column_count(); ++column) {
     names.emplace_back(found.column(column).name.c_str());
   }
