@@ -123,16 +123,21 @@ void GraphSearch::scan(const GraphQuery& query, std::size_t width, const RowFilt
   walker.beam().sort();
 }
 
+// Ascending, since a scan in that order crosses far fewer pages.
 std::vector<Node> GraphSearch::allowed_nodes(const IdFilter& filter) const {
-  std::vector<Node> nodes;
   const Numbering& numbering = graph_.numbering;
-  if (filter.count() > ids_.size() / 16) {
-    for (Node node = 0; node < ids_.size(); ++node) {
-      if (filter.allows(ids_[numbering.position_of(node)])) nodes.push_back(node);
+  std::vector<std::uint64_t> marks(ceil_div(ids_.size(), 64));
+  const auto mark = [&](std::uint32_t position) {
+    const Node node = numbering.node_of(position);
+    marks[node / 64] |= std::uint64_t{1} << (node % 64);
+  };
+  if (filter.count() > ids_.size() / (ids_.is_identity() ? 1 : 16)) {
+    for (std::uint32_t position = 0; position < ids_.size(); ++position) {
+      if (filter.allows(ids_[position])) mark(position);
     }
   } else if (ids_.is_identity()) {
     filter.for_each([&](std::int64_t id) {
-      if (static_cast<std::uint64_t>(id) < ids_.size()) nodes.push_back(numbering.node_of(id));
+      if (static_cast<std::uint64_t>(id) < ids_.size()) mark(id);
     });
   } else {
     const auto id_of = [&](std::uint32_t position) { return ids_[position]; };
@@ -143,12 +148,11 @@ std::vector<Node> GraphSearch::allowed_nodes(const IdFilter& filter) const {
       positions_by_id_ = std::move(order);
     }
     filter.for_each([&](std::int64_t id) {
-      for (const std::uint32_t position :
-           std::ranges::equal_range(positions_by_id_, id, {}, id_of)) {
-        nodes.push_back(numbering.node_of(position));
-      }
+      std::ranges::for_each(std::ranges::equal_range(positions_by_id_, id, {}, id_of), mark);
     });
   }
+  std::vector<Node> nodes;
+  IdFilter(std::move(marks)).for_each([&](std::int64_t node) { nodes.push_back(node); });
   return nodes;
 }
 

@@ -49,15 +49,16 @@ class Clustering {
     for (std::size_t i = 0; i < count(); ++i) seen.insert(hash(centroid(i).data()));
     for (const float* point : points) {
       if (count() == clusters) return;
-      if (seen.insert(hash(point)).second) {
-        centroids_.insert(centroids_.end(), point, point + dimension_);
+      const float* vector = in_space(point);
+      if (seen.insert(hash(vector)).second) {
+        centroids_.insert(centroids_.end(), vector, vector + dimension_);
       }
     }
   }
 
   Buckets assign(Points points, Job& job) const {
     std::vector<std::uint32_t> nearest(points.size());
-    Centroids(centroids_, dimension_)
+    Centroids(centroids_, dimension_, unit_)
         .nearest(points.size(), [&](std::size_t i) { return points[i]; }, 1, nearest.data(), job);
     return {nearest, count()};
   }
@@ -82,6 +83,14 @@ class Clustering {
     return std::span(centroids_).subspan(cluster * dimension_, dimension_);
   }
 
+  // Scaled as it is used, which spares a copy of the sample. Good until this thread's next call.
+  const float* in_space(const float* point) const {
+    if (!unit_) return point;
+    thread_local std::vector<float> direction;
+    normalize({point, dimension_}, at_least(direction, dimension_));
+    return direction.data();
+  }
+
   bool all_equal(Points points, std::span<const std::uint32_t> members) const {
     return std::ranges::all_of(members, [&](std::uint32_t member) {
       return std::equal(points[member], points[member] + dimension_, points[members.front()]);
@@ -93,14 +102,14 @@ class Clustering {
                     std::span<const std::uint32_t> members) const {
     if (members.empty()) return;
     if (all_equal(points, members)) {
-      std::copy_n(points[members.front()], dimension_, mean.begin());
+      std::copy_n(in_space(points[members.front()]), dimension_, mean.begin());
       return;
     }
     std::ranges::fill(mean, 0);
     const float share = 1 / static_cast<float>(members.size());
     for (std::size_t i = 0; i < members.size(); ++i) {
       if (i + 4 < members.size()) prefetch(points[members[i + 4]], 4 * dimension_);
-      simd::add_scaled(points[members[i]], share, mean);
+      simd::add_scaled(in_space(points[members[i]]), share, mean);
     }
     if (unit_) normalize(mean, mean.data());
   }
@@ -118,7 +127,7 @@ class Clustering {
       const bool is_lopsided = passes_left && 6 * size < average && 2 * crowd.size() > 3 * average;
       if (size != 0 && !is_lopsided) return;
       if (all_equal(points, crowd)) continue;
-      split(centroid(by_size[large]), centroid(by_size[small++]), points[crowd.front()]);
+      split(centroid(by_size[large]), centroid(by_size[small++]), in_space(points[crowd.front()]));
     }
   }
 
@@ -179,16 +188,6 @@ std::vector<float> train_kmeans(Rows rows, const KMeansOptions& options, Job& jo
   for (std::size_t i = 0; i < shuffled.size(); ++i) shuffled[i] = rows.row(i);
   Random(clusters).shuffle(std::span(shuffled));
   shuffled.resize(sample_of(shuffled, clusters, options.most_rows_per_cluster).size());
-
-  const Buffer unit_vectors(options.unit ? shuffled.size() * dimension * sizeof(float) : 0);
-  job.for_ranges(options.unit ? shuffled.size() : 0, rows_per_task(4 * dimension),
-                 [&](std::size_t begin, std::size_t end, std::size_t) {
-                   for (std::size_t i = begin; i < end; ++i) {
-                     float* unit = &unit_vectors.as<float>()[i * dimension];
-                     normalize({shuffled[i], dimension}, unit);
-                     shuffled[i] = unit;
-                   }
-                 });
 
   const Space space{dimension, options.unit};
   job.begin("training", kSeedingIterations + options.iterations);
