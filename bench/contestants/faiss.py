@@ -72,6 +72,8 @@ class FaissFlat(Faiss):
 
     def parameters(self, index: Any, request: Request) -> Any:
         faiss = self.library()
+        # By default a batch of short vectors misses Faiss's matrix product, which is far faster.
+        faiss.cvar.distance_compute_blas_threshold = 20 * index.d
         if request.allowed is None:
             return None
         if self.id_array:
