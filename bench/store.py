@@ -49,13 +49,17 @@ def provenance(results: Results) -> str:
         lines.append(
             f"- `{data}`: {when}; {last['cpu']}, {last['cores']} cores, {last['memory_gib']} GiB."
         )
+        unmeasured: dict[str, list[str]] = {}
         for name, figures in contestants.items():
             if "error" in figures:
-                lines.append(f"  - `{name}` is unmeasured: {figures['error']}")
+                unmeasured.setdefault(figures["error"], []).append(f"`{name}`")
             else:
                 level = dig(figures, "build", "info", "simd_level")
                 library = name.split("-")[0]
                 versions.setdefault(library, figures["version"] + (f" ({level})" if level else ""))
+        lines += [
+            f"  - Unmeasured: {', '.join(names)} ({why})" for why, names in unmeasured.items()
+        ]
     lines.append(f"- Versions: {', '.join(map(' '.join, versions.items()))}.")
     return "\n".join(lines)
 

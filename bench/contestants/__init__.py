@@ -1,10 +1,10 @@
 """One adapter for each library, behind the interface that the suites measure."""
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from importlib import import_module, metadata
+from importlib.util import find_spec
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar
@@ -72,7 +72,8 @@ class Contestant(ABC):
         try:
             return metadata.version(self.distribution)
         except metadata.PackageNotFoundError:
-            return str(getattr(sys.modules.get(self.module), "__version__", "unknown"))
+            # Run from a checkout, or not installed.
+            return str(self.library().__version__) if find_spec(self.module) else "unknown"
 
     def settings(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if key != "name"}

@@ -17,8 +17,8 @@ constexpr std::uint64_t kListsTag = 2;
 IvfEngine::Contents IvfEngine::grouped(const Design& design, const RowTable& table,
                                        std::span<const std::uint32_t> lists, Job& job) {
   const Buckets by_list(lists, design.model.centroids().count());
-  Contents contents{table.reordered(by_list.all(), design.options.memory_budget, job),
-                    ListLayout(by_list), {}};
+  Contents contents{
+      table.reordered(by_list.all(), design.options.memory_budget, job), ListLayout(by_list), {}};
   if (const auto& rabitq = design.model.rabitq()) {
     std::vector<std::uint32_t> list_of_slot(lists.size());
     std::ranges::transform(by_list.all(), list_of_slot.begin(),
@@ -52,10 +52,9 @@ std::shared_ptr<const ListSource> IvfEngine::list_source() const {
     run.scorer = scorer;
     return std::make_shared<RowPart>(std::move(run));
   };
-  return std::make_shared<TableLists>(info_.dimension, is_rabitq() ? rabitq_codes_ : stored.column,
-                                      table().ids(), layout_,
-                                      home().container ? home().container->input() : nullptr,
-                                      make_part);
+  return std::make_shared<TableLists>(
+      info_.dimension, is_rabitq() ? rabitq_codes_ : stored.column, table().ids(), layout_,
+      home().container ? home().container->input() : nullptr, make_part);
 }
 
 float IvfEngine::query_limit(const SearchOptions& options) const {

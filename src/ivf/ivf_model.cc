@@ -103,23 +103,22 @@ SharedBytes IvfModel::encode(const RowTable& table, std::span<const std::uint32_
   const std::size_t first = table.size() - lists.size();
   Buffer codes(lists.size() * format.row_bytes());
   job.begin("encoding", lists.size());
-  job.for_ranges(lists.size(), rows_per_task(format.row_bytes()),
-                 [&](std::size_t begin, std::size_t end, std::size_t) {
-                   std::vector<float> original(table.format().dimension);
-                   std::vector<float> vector(format.dimension);
-                   std::vector<float> centroid(format.dimension);
-                   for (std::size_t i = begin; i < end; ++i) {
-                     if (i == begin || lists[i] != lists[i - 1]) {
-                       rabitq_->to_code_space(centroids().slice(lists[i], 1).values,
-                                              centroid.data());
-                     }
-                     table.originals().decode(first + i, original.data());
-                     rabitq_->to_code_space(original, vector.data());
-                     rabitq_->encode(vector.data(), centroid.data(),
-                                     codes.data() + i * format.row_bytes());
-                   }
-                   job.advance(end - begin);
-                 });
+  job.for_ranges(
+      lists.size(), rows_per_task(format.row_bytes()),
+      [&](std::size_t begin, std::size_t end, std::size_t) {
+        std::vector<float> original(table.format().dimension);
+        std::vector<float> vector(format.dimension);
+        std::vector<float> centroid(format.dimension);
+        for (std::size_t i = begin; i < end; ++i) {
+          if (i == begin || lists[i] != lists[i - 1]) {
+            rabitq_->to_code_space(centroids().slice(lists[i], 1).values, centroid.data());
+          }
+          table.originals().decode(first + i, original.data());
+          rabitq_->to_code_space(original, vector.data());
+          rabitq_->encode(vector.data(), centroid.data(), codes.data() + i * format.row_bytes());
+        }
+        job.advance(end - begin);
+      });
   return SharedBytes::of(std::move(codes));
 }
 

@@ -25,7 +25,8 @@ using RowByte = hn::Rebind<std::uint8_t, RowFloat>;
 constexpr std::size_t kWidth = hn::MaxLanes(RowFloat());
 
 HWY_INLINE hn::Vec<RowInt> widen(const std::byte* bytes) {
-  return hn::PromoteTo(RowInt(), hn::LoadU(RowByte(), reinterpret_cast<const std::uint8_t*>(bytes)));
+  return hn::PromoteTo(RowInt(),
+                       hn::LoadU(RowByte(), reinterpret_cast<const std::uint8_t*>(bytes)));
 }
 
 // magnitude + 1/2 of the dimensions that are field kField of each bit string.
