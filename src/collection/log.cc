@@ -136,20 +136,30 @@ std::uint64_t Log::last_change() const {
 }
 
 void Log::sync_through(std::uint64_t offset) {
-  const std::scoped_lock one_at_a_time(syncing_);
   std::unique_lock lock(mutex_);
+  // Writers whom a sync has covered leave at once, and so are back in time to share the next.
+  sync_ended_.wait(lock, [&] { return synced_ >= offset || !is_syncing_; });
   if (synced_ >= offset) return;
   if (failure_) throw Error(*failure_);
   const std::uint64_t reached = size_;
+  const auto end_sync = [&] {
+    lock.lock();
+    is_syncing_ = false;
+    sync_ended_.notify_all();
+  };
+  is_syncing_ = true;
   lock.unlock();
   try {
     file_->sync();
   } catch (const Error& error) {
-    lock.lock();
+    end_sync();
     failure_ = error;
     throw;
+  } catch (...) {
+    end_sync();
+    throw;
   }
-  lock.lock();
+  end_sync();
   synced_ = reached;
   try {
     write_record({});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -50,7 +51,8 @@ class Log {
 
   std::unique_ptr<WritableFile> file_;
   std::uint64_t identity_;
-  std::mutex syncing_;
+  std::condition_variable sync_ended_;
+  bool is_syncing_ = false;
   mutable std::mutex mutex_;  // guards what follows
   std::vector<std::byte> record_;
   std::uint64_t size_ = 0;
