@@ -52,8 +52,8 @@ class Log {
   std::unique_ptr<WritableFile> file_;
   std::uint64_t identity_;
   std::condition_variable sync_ended_;
-  bool is_syncing_ = false;
   mutable std::mutex mutex_;  // guards what follows
+  bool is_syncing_ = false;
   std::vector<std::byte> record_;
   std::uint64_t size_ = 0;
   std::uint64_t last_change_ = 0;
