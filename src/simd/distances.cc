@@ -18,6 +18,9 @@ namespace {
 enum class Sum : std::uint8_t { squared_distance, dot, dot_and_norm };
 
 struct Sums {
+  // Written out, since GCC compiles an implicit constructor for no target.
+  HWY_INLINE Sums() : main(hn::Zero(F32())), norm(hn::Zero(F32())) {}
+
   Floats main;
   Floats norm;
 };
@@ -55,8 +58,6 @@ HWY_INLINE void score_group(std::span<const float> query, const std::byte* const
   const std::size_t dimension = query.size();
   Sums even[kRows];
   Sums odd[kRows];
-  NEARMOST_UNROLL
-  for (std::size_t r = 0; r < kRows; ++r) even[r] = odd[r] = {hn::Zero(F32()), hn::Zero(F32())};
   std::size_t j = 0;
   for (; j + 2 * kLanes <= dimension; j += 2 * kLanes) {
     const Floats first = load_floats(&query[j]);

@@ -26,6 +26,9 @@ template <std::size_t kQueries, std::size_t kBlocks, std::size_t kVectors>
 struct Tile {
   static constexpr std::size_t kWidth = kBlocks * kVectors;
 
+  // Written out, since GCC compiles an implicit constructor for no target.
+  HWY_INLINE Tile() {}
+
   const std::byte* codes[kBlocks];
   const std::int8_t* words[kQueries];
   Ints dots[kQueries][kWidth];

@@ -119,6 +119,8 @@ class RunningSum {
  private:
   using Lanes [[gnu::vector_size(kVectorBytes)]] = Lane;
 #else
+  // Written out, since GCC compiles an implicit constructor for no target.
+  HWY_INLINE RunningSum() {}
   HWY_INLINE void clear() { lanes_ = hn::Zero(Tag()); }
   HWY_INLINE void add(Vector more) { lanes_ = hn::Add(lanes_, more); }
   HWY_INLINE Vector value() const { return lanes_; }

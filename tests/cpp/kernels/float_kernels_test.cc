@@ -20,11 +20,15 @@ void on_each_target_and_size(const std::function<void(std::size_t)>& body) {
   });
 }
 
-TEST(SimdLevel, NamesEachTargetOnceAndEndsWithThePortableOne) {
+TEST(SimdLevel, NamesEachTargetOnceAndEndsWithTheBaseline) {
   std::vector<std::string_view> levels;
   on_each_target([&] { levels.push_back(simd_level()); });
   EXPECT_EQ(levels.front(), simd_level());
+#ifdef __aarch64__
+  EXPECT_EQ(levels.back(), "neon");
+#else
   EXPECT_EQ(levels.back(), "portable");
+#endif
   EXPECT_EQ(std::ranges::adjacent_find(levels), levels.end());
 }
 
