@@ -27,11 +27,11 @@ test-long: test
 	  ctest --preset $$preset --parallel $(JOBS) || exit; done
 
 lint: build
-	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 4 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build/release
+	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build/release
 
 format: setup
 	$(BIN)/clang-format -i $(CXX_FILES)
