@@ -42,7 +42,11 @@ target_compile_features(nearmost PUBLIC cxx_std_20)
 target_include_directories(nearmost PUBLIC include)
 target_link_libraries(nearmost PRIVATE
   nearmost_internal nearmost_xxhash hwy::hwy roaring::roaring Eigen3::Eigen
-  nlohmann_json::nlohmann_json Threads::Threads)
+  nlohmann_json::nlohmann_json CURL::libcurl Threads::Threads)
+if(URING_FOUND)
+  target_link_libraries(nearmost PRIVATE PkgConfig::URING)
+  set_property(SOURCE src/io/ring.cc APPEND PROPERTY COMPILE_DEFINITIONS NEARMOST_URING)
+endif()
 
 if(NEARMOST_PYTHON)
   add_subdirectory(bindings/python)

@@ -1,6 +1,13 @@
 # Each dependency is the system's package if there is one, and otherwise a pinned release.
 include(FetchContent)
 find_package(Threads REQUIRED)
+find_package(CURL 7.75 REQUIRED)
+
+# Without liburing, disk reads use pread.
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(URING QUIET IMPORTED_TARGET liburing)
+endif()
 
 # With HEADERS, the release is unpacked into <name>_SOURCE_DIR and its own build is not used.
 macro(nearmost_fetch name url)

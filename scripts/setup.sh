@@ -4,8 +4,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
-  ccache cmake dataset-fashion-mnist g++ git libeigen3-dev libfmt-dev libgmock-dev libgtest-dev
-  libhwy-dev libroaring-dev libxxhash-dev ninja-build nlohmann-json3-dev python3-dev python3-venv
+  ccache cmake dataset-fashion-mnist default-jdk-headless g++ git libcurl4-openssl-dev
+  libeigen3-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev libroaring-dev liburing-dev
+  libxxhash-dev maven ninja-build nlohmann-json3-dev pkg-config python3-dev python3-venv
 )
 missing=()
 for package in "${packages[@]}"; do

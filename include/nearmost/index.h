@@ -75,6 +75,12 @@ class Index {
   void add(Rows rows, Ids ids = {}, const Context& context = {});
   void add(const SparseRows& rows, Ids ids = {}, const Context& context = {});
 
+  // Measures each width's recall on typical queries, for the Recall searches that follow, and for
+  // save(). `truth` has the same number of true neighbours' ids for each query, best first; it is
+  // needed only where the file holds no original vectors.
+  void calibrate(std::span<const float> queries, Ids truth = {}, const Context& context = {});
+  void calibrate(const SparseRows& queries, Ids truth = {}, const Context& context = {});
+
   // Does now the loading that the first searches would do.
   void optimize_for_search(const Context& context = {}) const;
   // Reads the whole index, and throws ErrorCode::data_loss if it is damaged.
@@ -91,8 +97,8 @@ class Index {
  private:
   struct State;
   std::shared_ptr<const Engine> snapshot() const;
-  template <class Grow>
-  void grow(const Context& context, const Grow& longer);
+  template <class Change>
+  void replace(const char* name, const Context& context, const Change& changed);
 
   std::unique_ptr<State> state_;
 };
@@ -103,7 +109,7 @@ Index build(Rows rows, Ids ids, const BuildOptions& options, const Context& cont
 Index build(const SparseRows& rows, Ids ids, const BuildOptions& options,
             const Context& context = {});
 
-// Opens an index of any type. A path is memory-mapped.
+// Opens an index of any type, from a file, which is memory-mapped, or from a URL.
 Index open(const std::filesystem::path& path, const OpenOptions& options = {});
 Index open(std::shared_ptr<const RangeReader> reader, const OpenOptions& options = {});
 

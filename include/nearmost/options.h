@@ -5,6 +5,7 @@
 #include <functional>
 #include <initializer_list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -26,6 +27,12 @@ struct Storage {
   std::optional<Encoding> dtype{};
   std::optional<Encoding> quantize{};
   std::optional<bool> rotate{};
+};
+
+// The library picks the type and its options, from the data and the memory budget.
+struct Auto {
+  std::optional<Metric> metric{};
+  std::optional<std::uint64_t> memory_budget{};
 };
 
 struct Flat {
@@ -87,6 +94,17 @@ struct Vamana {
   Storage storage{};
 };
 
+struct Diskann {
+  std::optional<Metric> metric{};
+  std::optional<std::size_t> max_degree{};
+  std::optional<std::size_t> search_list_size{};
+  std::optional<double> alpha{};
+  std::optional<std::size_t> pq_chunks{};
+  std::optional<bool> mmap{};
+  std::optional<std::uint64_t> memory_budget{};
+  Storage storage{};
+};
+
 using OptionMap = std::map<std::string, std::string, std::less<>>;
 
 // Build options as text, which is the form the library checks. The structs above convert to it.
@@ -97,6 +115,7 @@ struct BuildOptions {
   // NOLINTBEGIN(google-explicit-constructor)
   BuildOptions(OptionMap map) : values(std::move(map)) {}
   BuildOptions(std::initializer_list<OptionMap::value_type> pairs) : values(pairs) {}
+  BuildOptions(const Auto& options);
   BuildOptions(const Flat& options);
   BuildOptions(const IvfFlat& options);
   BuildOptions(const IvfSq& options);
@@ -106,12 +125,24 @@ struct BuildOptions {
   BuildOptions(const IvfRabitq& options);
   BuildOptions(const Hnsw& options);
   BuildOptions(const Vamana& options);
+  BuildOptions(const Diskann& options);
   // NOLINTEND(google-explicit-constructor)
 };
 
+class SectorCache;
+
+// Room for diskann sectors, which several open indexes may share. 0 means 64 MiB.
+std::shared_ptr<SectorCache> sector_cache(std::uint64_t max_buffer_size);
+
+// No setting here changes a result.
 struct OpenOptions {
-  // The most memory the index keeps for cached lists and scan codes. It never changes a result.
+  // The most memory the index keeps for cached lists and scan codes.
   std::uint64_t memory_budget = kDefaultMemoryBudget;
+  // For diskann: the size of its sector cache, where 0 means 64 MiB, or else a cache to share.
+  std::uint64_t max_buffer_size = 0;
+  std::shared_ptr<SectorCache> shared_sectors{};
+  // For diskann: reads a local file past the system's page cache.
+  bool direct_io = false;
 };
 
 }  // namespace nearmost

@@ -30,11 +30,25 @@ struct Ef {
   std::int64_t candidates = 0;
 };
 
+// The candidates a diskann search holds.
+struct ListSize {
+  std::int64_t candidates = 0;
+};
+
+// The share of the true k nearest that queries should find, on average. The index works out the
+// width, and refines if it has to. A target out of its reach is an error.
+struct Recall {
+  double target = 0;
+};
+
+// What a search with no width aims for, as far as the index can. Paimon's types aim for nothing.
+inline constexpr double kDefaultRecall = 0.95;
+
 // An option that the index's type doesn't take is an error.
 struct SearchOptions {
   std::int64_t k = 10;
   // Unset, the index chooses a width, and widens it until the result is full.
-  std::variant<std::monostate, Nprobe, Ef> width{};
+  std::variant<std::monostate, Nprobe, Ef, ListSize, Recall> width{};
   Filter filter{};
   // Keeps only distances up to this one.
   std::optional<float> radius{};
@@ -60,13 +74,24 @@ enum class Plan : std::uint8_t {
 
 std::string_view to_string(Plan plan);
 
+// The queries on which the recall of each width was measured.
+enum class CalibratedOn : std::uint8_t {
+  nothing,  // the width did not come from a recall
+  rows,     // the index's own rows, by its build
+  queries,  // those given to Index::calibrate
+};
+
+std::string_view to_string(CalibratedOn source);
+
 // What one query cost. In a batch, a read counts for the first query that needed it.
 struct SearchStats {
   Plan plan = Plan::scan;
-  std::uint64_t width = 0;  // the nprobe or ef used in the end
+  CalibratedOn calibration = CalibratedOn::nothing;
+  std::uint64_t width = 0;  // the nprobe, ef or list size used in the end
   std::uint64_t rows_scanned = 0;
   std::uint64_t rows_scored = 0;  // those of them whose stored vector was read
   std::uint64_t bytes_read = 0;
+  std::uint64_t read_requests = 0;  // the ranges asked of the reader
   std::uint64_t read_rounds = 0;
 };
 

@@ -2,8 +2,8 @@
 
 #include "index/catalog.h"
 #include "index/sparse_types.h"
-#include "io/atomic_file.h"
 #include "nearmost/writer.h"
+#include "remote/location.h"
 #include "train/reservoir.h"
 
 namespace nearmost {
@@ -131,7 +131,7 @@ void Writer::add(Ids ids, Rows rows, const Context& context) {
 void Writer::write(const std::filesystem::path& path, const Context& context) {
   operation("Writer.write", context, [&](Job& job) {
     unless_used_up(recipe_, "writer");
-    write_atomically(path, [&](Sink& sink) {
+    write_to_location(path, [&](Sink& sink) {
       assembler_->write(sink, job);
       job.finish();
     });

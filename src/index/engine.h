@@ -15,9 +15,10 @@ namespace nearmost {
 
 // The search options, beyond those of every type, that an index takes.
 struct SearchKind {
-  bool probes_lists = false;  // nprobe, max_initial_filter_expansion_factor
-  bool walks_graph = false;   // ef, prefetch_offset, prefetch_lines
-  bool scales = false;        // scale_factor
+  bool probes_lists = false;   // nprobe, max_initial_filter_expansion_factor
+  bool walks_graph = false;    // ef, prefetch_offset, prefetch_lines
+  bool reads_sectors = false;  // list_size
+  bool scales = false;         // scale_factor
 };
 
 // How many candidates a refining scan takes from its first stage.

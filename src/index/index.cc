@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "index/catalog.h"
 #include "index/search.h"
-#include "io/atomic_file.h"
+#include "remote/location.h"
 
 namespace nearmost {
 namespace {
@@ -92,12 +92,12 @@ std::vector<Group> Index::search_groups(const SparseRows& query, const GroupOpti
   });
 }
 
-template <class Grow>
-void Index::grow(const Context& context, const Grow& longer) {
-  operation("add", context, [&](Job& job) {
+template <class Change>
+void Index::replace(const char* name, const Context& context, const Change& changed) {
+  operation(name, context, [&](Job& job) {
     snapshot();
     const std::scoped_lock one_at_a_time(state_->adding);
-    auto engine = longer(*snapshot(), job);
+    auto engine = changed(*snapshot(), job);
     job.finish();
     const std::scoped_lock lock(state_->swapping);
     state_->engine.swap(engine);
@@ -105,7 +105,7 @@ void Index::grow(const Context& context, const Grow& longer) {
 }
 
 void Index::add(Rows rows, Ids ids, const Context& context) {
-  grow(context, [&](const Engine& engine, Job& job) {
+  replace("add", context, [&](const Engine& engine, Job& job) {
     if (engine.is_sparse()) engine.reject_other_kind();
     check_ids(ids, rows.count());
     return engine.with_rows(rows, ids, job);
@@ -113,7 +113,7 @@ void Index::add(Rows rows, Ids ids, const Context& context) {
 }
 
 void Index::add(const SparseRows& rows, Ids ids, const Context& context) {
-  grow(context, [&](const Engine& engine, Job& job) {
+  replace("add", context, [&](const Engine& engine, Job& job) {
     check_ids(ids, rows.count());
     return engine.with_sparse_rows(rows, ids, job);
   });
@@ -129,7 +129,7 @@ Verified Index::verify(const Context& context) const {
 
 void Index::save(const std::filesystem::path& path, const Context& context) const {
   operation("save", context, [&](Job& job) {
-    write_atomically(path, [&](Sink& sink) {
+    write_to_location(path, [&](Sink& sink) {
       snapshot()->write(sink, job);
       job.finish();
     });
@@ -152,7 +152,7 @@ ListContents Index::read_list(std::size_t list) const {
 }
 
 Index open(const std::filesystem::path& path, const OpenOptions& options) {
-  return operation("open", [&] { return Index(open_engine(mapped_reader(path), options)); });
+  return operation("open", [&] { return Index(open_engine(reader_at_location(path), options)); });
 }
 
 Index open(std::shared_ptr<const RangeReader> reader, const OpenOptions& options) {

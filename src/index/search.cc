@@ -35,6 +35,7 @@ void check_kind(const Engine& engine, const SearchOptions& options) {
       Option{"ef", kind.walks_graph, std::holds_alternative<Ef>(options.width)},
       Option{"prefetch_offset", kind.walks_graph, options.prefetch_offset.has_value()},
       Option{"prefetch_lines", kind.walks_graph, options.prefetch_lines.has_value()},
+      Option{"list_size", kind.reads_sectors, std::holds_alternative<ListSize>(options.width)},
       Option{"scale_factor", kind.scales, options.scale_factor.has_value()}};
   for (const Option& option : all) {
     if (option.is_valid || !option.is_given) continue;
@@ -161,6 +162,11 @@ std::string_view to_string(Plan plan) {
   return kNames.at(static_cast<std::size_t>(plan));
 }
 
+std::string_view to_string(CalibratedOn source) {
+  static constexpr std::array kNames = {"nothing", "rows", "queries"};
+  return kNames.at(static_cast<std::size_t>(source));
+}
+
 void check_search_options(const Engine& engine, const SearchOptions& options) {
   check_range("k", options.k, 1, kMostResults);
   check_kind(engine, options);
@@ -172,6 +178,8 @@ void check_search_options(const Engine& engine, const SearchOptions& options) {
   }
   if (const auto* ef = std::get_if<Ef>(&options.width))
     check_range("ef", ef->candidates, 1, kMostResults);
+  if (const auto* list = std::get_if<ListSize>(&options.width))
+    check_range("list_size", list->candidates, 1, kMostResults);
   check_range("max_initial_filter_expansion_factor", options.max_initial_filter_expansion_factor,
               1);
   check_range("prefetch_offset", options.prefetch_offset, 0);

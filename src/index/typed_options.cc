@@ -27,6 +27,10 @@ OptionMap common(const char* type, const std::optional<Metric>& metric,
 
 }  // namespace
 
+BuildOptions::BuildOptions(const Auto& options) : values(common("auto", options.metric)) {
+  put(values, "memory_budget", options.memory_budget);
+}
+
 BuildOptions::BuildOptions(const Flat& options)
     : values(common("flat", options.metric, options.storage)) {}
 
@@ -75,6 +79,16 @@ BuildOptions::BuildOptions(const Vamana& options)
   put(values, "max_degree", options.max_degree);
   put(values, "search_list_size", options.search_list_size);
   put(values, "alpha", options.alpha);
+}
+
+BuildOptions::BuildOptions(const Diskann& options)
+    : values(common("diskann", options.metric, options.storage)) {
+  put(values, "max_degree", options.max_degree);
+  put(values, "search_list_size", options.search_list_size);
+  put(values, "alpha", options.alpha);
+  put(values, "pq_chunks", options.pq_chunks);
+  put(values, "mmap", options.mmap);
+  put(values, "memory_budget", options.memory_budget);
 }
 
 }  // namespace nearmost

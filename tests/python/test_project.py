@@ -11,7 +11,8 @@ import pytest
 import nearmost as nm
 from support import ROOT
 
-LAYERS = "base simd io rank codec scan train store ivf graph sparse paimon index filter collection"
+LAYERS = "base simd io remote rank codec scan train store ivf graph disk sparse paimon index"
+LAYERS += " filter collection"
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))

@@ -24,8 +24,10 @@ class RangeReadable(Protocol):
     def pread_many(self, ranges: list[tuple[int, int]], /) -> Iterable[Buffer]: ...
 
 class SearchKeywords(TypedDict, total=False):
+    recall: float | None
     nprobe: int | None
     ef: int | None
+    list_size: int | None
     filter: Filter | Iterable[int] | ArrayLike | None
     radius: float | None
     linear: bool
@@ -44,10 +46,12 @@ class Filter:
 @final
 class SearchStats:
     plan: Literal["scan", "lists", "graph", "filtered_scan"]
+    calibration: Literal["nothing", "rows", "queries"]
     width: int
     rows_scanned: int
     rows_scored: int
     bytes_read: int
+    read_requests: int
     read_rounds: int
 
 @final
@@ -79,6 +83,14 @@ class Index:
         self,
         vectors: ArrayLike | SparseLike,
         ids: ArrayLike | None = None,
+        *,
+        threads: int | None = None,
+        progress: ProgressOption = None,
+    ) -> None: ...
+    def calibrate(
+        self,
+        queries: ArrayLike | SparseLike,
+        truth: ArrayLike | None = None,
         *,
         threads: int | None = None,
         progress: ProgressOption = None,
@@ -133,7 +145,13 @@ def build(
     threads: int | None = None,
     progress: ProgressOption = None,
 ) -> Index: ...
-def open(source: Path | Buffer | RangeReadable, *, memory_budget: int | None = None) -> Index: ...
+def open(
+    source: Path | Buffer | RangeReadable,
+    *,
+    memory_budget: int | None = None,
+    max_buffer_size: int = 0,
+    direct_io: bool = False,
+) -> Index: ...
 def estimate_size(options: Options, count: int) -> int: ...
 def simd_level() -> Literal["avx512", "avx2", "neon", "portable"]: ...
 def default_threads() -> int: ...

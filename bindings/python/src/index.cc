@@ -46,9 +46,12 @@ Index build_index(nb::handle input, nb::handle given_ids, nb::handle options, nb
   });
 }
 
-Index open_index(nb::handle source, nb::handle memory_budget) {
+Index open_index(nb::handle source, nb::handle memory_budget, nb::handle max_buffer_size,
+                 nb::handle direct_io) {
   OpenOptions options;
   if (!memory_budget.is_none()) options.memory_budget = to_size(memory_budget, "memory_budget");
+  options.max_buffer_size = to_size(max_buffer_size, "max_buffer_size");
+  options.direct_io = to_flag(direct_io, "direct_io");
   const auto path = to_path(source);
   const auto reader = path ? nullptr : to_reader(source);
   const nb::gil_scoped_release release;
@@ -126,6 +129,7 @@ void bind_index(nb::module_& module) {
   module.def("build", build_index, "vectors"_a.none(), "ids"_a.none(), "options"_a, threads,
              progress);
   module.def("open", open_index, "source"_a.none(), nb::kw_only(), "memory_budget"_a = nb::none(),
+             "max_buffer_size"_a = 0, "direct_io"_a = false,
              "Opens an index from a path, from bytes or from an object with pread_many(ranges).");
   module.def(
       "estimate_size",

@@ -32,9 +32,10 @@ struct Keywords {
         progress = value;
       } else if (!set_search_option(options, name, value)) {
         reject(
-            "'{}' is not a search option. They are k, filter, radius, linear, refine, threads and "
-            "progress; nprobe and max_initial_filter_expansion_factor for lists; ef, "
-            "prefetch_offset and prefetch_lines for graphs; and scale_factor",
+            "'{}' is not a search option. They are k, recall, filter, radius, linear, refine, "
+            "threads and progress; nprobe and max_initial_filter_expansion_factor for lists; ef, "
+            "prefetch_offset and prefetch_lines for graphs; list_size for diskann; and "
+            "scale_factor",
             name);
       }
     }
@@ -140,17 +141,20 @@ nb::list search_groups(const Index& index, nb::handle query, nb::handle labels,
 void bind_stats(nb::module_& module) {
   nb::class_<SearchStats>(module, "SearchStats", "What one query cost.")
       .def_prop_ro("plan", [](const SearchStats& stats) { return to_string(stats.plan); })
+      .def_prop_ro("calibration",
+                   [](const SearchStats& stats) { return to_string(stats.calibration); })
       .def_ro("width", &SearchStats::width)
       .def_ro("rows_scanned", &SearchStats::rows_scanned)
       .def_ro("rows_scored", &SearchStats::rows_scored)
       .def_ro("bytes_read", &SearchStats::bytes_read)
+      .def_ro("read_requests", &SearchStats::read_requests)
       .def_ro("read_rounds", &SearchStats::read_rounds)
       .def("__repr__", [](const SearchStats& stats) {
         return fmt::format(
-            "SearchStats(plan='{}', width={}, rows_scanned={}, rows_scored={}, bytes_read={}, "
-            "read_rounds={})",
-            to_string(stats.plan), stats.width, stats.rows_scanned, stats.rows_scored,
-            stats.bytes_read, stats.read_rounds);
+            "SearchStats(plan='{}', calibration='{}', width={}, rows_scanned={}, rows_scored={}, "
+            "bytes_read={}, read_requests={}, read_rounds={})",
+            to_string(stats.plan), to_string(stats.calibration), stats.width, stats.rows_scanned,
+            stats.rows_scored, stats.bytes_read, stats.read_requests, stats.read_rounds);
       });
   nb::class_<BatchStats>(module, "BatchStats", "A SearchStats for each query.")
       .def("__len__", [](const BatchStats& all) { return all.size(); })
@@ -166,14 +170,16 @@ bool set_search_option(SearchOptions& options, std::string_view name, nb::handle
     if (!value.is_none()) option = convert(value, name);
     return true;
   };
-  const auto set_width = [&]<class Width>(Width width) {
+  const auto set_width = [&]<class Width>(Width width, const auto& convert) {
     if (value.is_none()) return true;
-    if (options.width.index() != 0) reject("give only one of nprobe and ef");
-    options.width = width = {to_integer(value, name)};
+    if (options.width.index() != 0) reject("give only one of recall, nprobe, ef and list_size");
+    options.width = width = {convert(value, name)};
     return true;
   };
-  if (name == "nprobe") return set_width(Nprobe{});
-  if (name == "ef") return set_width(Ef{});
+  if (name == "nprobe") return set_width(Nprobe{}, to_integer);
+  if (name == "ef") return set_width(Ef{}, to_integer);
+  if (name == "list_size") return set_width(ListSize{}, to_integer);
+  if (name == "recall") return set_width(Recall{}, to_real);
   if (name == "filter")
     return set(options.filter, [](nb::handle ids, auto) { return to_filter(ids); });
   if (name == "radius") return set(options.radius, to_real);
