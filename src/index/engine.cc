@@ -27,6 +27,11 @@ std::shared_ptr<const Engine> Engine::with_sparse_rows(const SparseRows& /*rows*
   reject_other_kind();
 }
 
+void Engine::stand_ins(std::span<const std::uint32_t> /*positions*/, SparseBuffer& /*queries*/,
+                       Job& /*job*/) const {
+  fail(ErrorCode::not_supported, "the rows of an {} index cannot be read by position", info_.type);
+}
+
 GroupFill Engine::group_fill(const SearchOptions& /*options*/) const {
   fail(ErrorCode::not_supported,
        "{} files don't record the order of their rows, so labels cannot "

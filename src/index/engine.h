@@ -13,6 +13,15 @@
 
 namespace nearmost {
 
+struct SparseBuffer;
+
+// What the distances of a search's first stage are.
+enum class Fidelity : std::uint8_t {
+  exact,
+  refinable,  // estimates, and the originals are there too
+  lossy,      // estimates, and nothing better is stored
+};
+
 // The search options, beyond those of every type, that an index takes.
 struct SearchKind {
   bool probes_lists = false;   // nprobe, max_initial_filter_expansion_factor
@@ -37,6 +46,7 @@ class Engine {
   [[noreturn]] void reject_other_kind() const;
 
   virtual SearchKind search_kind() const = 0;
+  virtual Fidelity fidelity() const = 0;
   // The magnitudes that a query may hold are below this.
   virtual float query_limit(const SearchOptions& /*options*/) const { return kInfinity; }
   // Fills each query's `best`, which has been set to the k and the radius to keep.
@@ -50,7 +60,15 @@ class Engine {
 
   virtual void preload(Job& job) const = 0;
   virtual Verified verify(Job& job) const = 0;
-  virtual void write(Sink& sink, Job& job) const = 0;
+  // `notes` become properties of the file, if its format has any.
+  virtual void write(Sink& sink, const OptionMap& notes, Job& job) const = 0;
+
+  // An index of the same rows and positions that is quick to search exactly, with a cache of its
+  // own. Null if that is this one, with `linear` and `refine`.
+  virtual std::shared_ptr<const Engine> exact_twin() const { return nullptr; }
+  // Writes queries that these rows can stand in for. Dense ones use only `queries.values`.
+  virtual void stand_ins(std::span<const std::uint32_t> positions, SparseBuffer& queries,
+                         Job& job) const;
 
   // Checks the rows itself.
   virtual std::shared_ptr<const Engine> with_sparse_rows(const SparseRows& rows, Ids ids,

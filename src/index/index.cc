@@ -130,7 +130,7 @@ Verified Index::verify(const Context& context) const {
 void Index::save(const std::filesystem::path& path, const Context& context) const {
   operation("save", context, [&](Job& job) {
     write_to_location(path, [&](Sink& sink) {
-      snapshot()->write(sink, job);
+      snapshot()->write(sink, {}, job);
       job.finish();
     });
   });
@@ -138,7 +138,7 @@ void Index::save(const std::filesystem::path& path, const Context& context) cons
 
 void Index::save(Sink& sink, const Context& context) const {
   operation("save", context, [&](Job& job) {
-    snapshot()->write(sink, job);
+    snapshot()->write(sink, {}, job);
     job.finish();
   });
 }

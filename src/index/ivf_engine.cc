@@ -112,9 +112,9 @@ GroupFill IvfEngine::group_fill(const SearchOptions& options) const {
   return is_rabitq() && !options.refine ? GroupFill::every_group : TableEngine::group_fill(options);
 }
 
-void IvfEngine::write(Sink& sink, Job& job) const {
+void IvfEngine::write(Sink& sink, const OptionMap& notes, Job& job) const {
   if (layout_->is_grouped()) {
-    TableEngine::write(sink, job);
+    TableEngine::write(sink, notes, job);
     return;
   }
   const ListLayout::Places places = layout_->places();
@@ -126,7 +126,7 @@ void IvfEngine::write(Sink& sink, Job& job) const {
   Contents regrouped{table().reordered(slots, budget, job), ListLayout(by_list),
                      is_rabitq() ? gather_rows(rabitq_codes_, slots, budget, job) : Column()};
   IvfEngine(design_, std::move(regrouped), {nullptr, design_->options})
-      .TableEngine::write(sink, job);
+      .TableEngine::write(sink, notes, job);
 }
 
 void IvfEngine::save_structure(ContainerContents& contents, Job& /*job*/) const {

@@ -33,12 +33,15 @@ class IvfEngine final : public TableEngine {
   IvfEngine(std::shared_ptr<const Design> design, Contents contents, TableHome shared);
 
   SearchKind search_kind() const override { return {.probes_lists = true, .scales = true}; }
+  Fidelity fidelity() const override {
+    return is_rabitq() ? Fidelity::refinable : TableEngine::fidelity();
+  }
   float query_limit(const SearchOptions& options) const override;
   void search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
               Job& job) const override;
   GroupFill group_fill(const SearchOptions& options) const override;
   void preload(Job& job) const override { lists_.preload(job); }
-  void write(Sink& sink, Job& job) const override;
+  void write(Sink& sink, const OptionMap& notes, Job& job) const override;
   std::shared_ptr<const Engine> with_rows(Rows rows, Ids ids, Job& job) const override;
   std::vector<float> centroids() const override;
   ListContents read_list(std::size_t list) const override;

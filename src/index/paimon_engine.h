@@ -13,12 +13,17 @@ class PaimonEngine final : public Engine {
   PaimonEngine(paimon::IvfFile file, const OpenOptions& options);
 
   SearchKind search_kind() const override { return {.probes_lists = true}; }
+  Fidelity fidelity() const override {
+    return info_.type == "ivf_flat" ? Fidelity::exact : Fidelity::lossy;
+  }
   float query_limit(const SearchOptions& options) const override;
   void search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
               Job& job) const override;
   void preload(Job& job) const override { loader_.preload(job); }
   Verified verify(Job& job) const override;
-  void write(Sink& sink, Job& job) const override { input_->copy_to(sink, size_, job); }
+  void write(Sink& sink, const OptionMap& /*notes*/, Job& job) const override {
+    input_->copy_to(sink, size_, job);
+  }
   std::vector<float> centroids() const override;
   ListContents read_list(std::size_t list) const override;
 

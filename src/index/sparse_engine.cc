@@ -26,6 +26,10 @@ SparseEngine::SparseEngine(std::string_view type, SparseTable table,
             {"quantize", std::string(to_string(table_.format().quantize))}}};
 }
 
+Fidelity SparseEngine::fidelity() const {
+  return table_.format().is_quantized() ? Fidelity::refinable : Fidelity::exact;
+}
+
 float SparseEngine::query_limit(const SearchOptions& options) const {
   return table_.format().is_quantized() && !(options.linear && options.refine) ? kHalfOverflow
                                                                                : kInfinity;
@@ -81,8 +85,9 @@ Verified SparseEngine::verify(Job& job) const {
   return Verified::checksums;
 }
 
-void SparseEngine::write(Sink& sink, Job& job) const {
+void SparseEngine::write(Sink& sink, const OptionMap& notes, Job& job) const {
   ContainerContents contents{.properties = info_.details, .columns = {}};
+  contents.properties.insert(notes.begin(), notes.end());
   contents.properties["type"] = info_.type;
   contents.properties["metric"] = to_string(info_.metric);
   save_structure(contents);

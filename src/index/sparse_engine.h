@@ -17,13 +17,14 @@ class SparseEngine : public Engine {
   SparseEngine(std::string_view type, SparseTable table,
                std::shared_ptr<const Container> container);
 
+  Fidelity fidelity() const override;
   float query_limit(const SearchOptions& options) const override;
   void search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
               Job& job) const override;
   void search_sparse(const SparseRows& vectors, QueryStates queries, const SearchOptions& options,
                      const RowFilter& filter, Job& job) const override;
   Verified verify(Job& job) const override;
-  void write(Sink& sink, Job& job) const override;
+  void write(Sink& sink, const OptionMap& notes, Job& job) const override;
 
  protected:
   // Comes before the first stages of this many queries.

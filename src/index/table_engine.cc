@@ -5,6 +5,7 @@
 #include "base/scratch.h"
 #include "index/table_recipe.h"
 #include "scan/list_scan.h"
+#include "sparse/rows.h"
 #include "store/table_source.h"
 
 namespace nearmost {
@@ -45,6 +46,18 @@ TableEngine::TableEngine(std::string_view type, RowTable table, TableHome home)
       representation_(loader_of(table_, table_.representation(), home_)) {
   const RowFormat& format = table_.format();
   info_ = {std::string(type), format.metric, format.dimension, table_.size(), describe(format)};
+}
+
+Fidelity TableEngine::fidelity() const {
+  return table_.quantizer() == nullptr ? Fidelity::exact : Fidelity::refinable;
+}
+
+void TableEngine::stand_ins(std::span<const std::uint32_t> positions, SparseBuffer& queries,
+                            Job& /*job*/) const {
+  queries.values.resize(positions.size() * info_.dimension);
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    table_.originals().decode(positions[i], &queries.values[i * info_.dimension]);
+  }
 }
 
 float TableEngine::query_limit(const SearchOptions& options) const {
@@ -138,8 +151,9 @@ Verified TableEngine::verify(Job& job) const {
   return Verified::checksums;
 }
 
-void TableEngine::write(Sink& sink, Job& job) const {
+void TableEngine::write(Sink& sink, const OptionMap& notes, Job& job) const {
   ContainerContents contents{.properties = info_.details, .columns = {}};
+  contents.properties.insert(notes.begin(), notes.end());
   contents.properties["type"] = info_.type;
   contents.properties["metric"] = to_string(info_.metric);
   contents.set("dimension", info_.dimension);

@@ -29,12 +29,15 @@ class TableEngine : public Engine {
  public:
   TableEngine(std::string_view type, RowTable table, TableHome home);
 
+  Fidelity fidelity() const override;
   float query_limit(const SearchOptions& options) const override;
   void search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
               Job& job) const override;
   GroupFill group_fill(const SearchOptions& options) const override;
   Verified verify(Job& job) const override;
-  void write(Sink& sink, Job& job) const override;
+  void write(Sink& sink, const OptionMap& notes, Job& job) const override;
+  void stand_ins(std::span<const std::uint32_t> positions, SparseBuffer& queries,
+                 Job& job) const override;
 
  protected:
   // Searches the representation, for queries that have been through its encoder.

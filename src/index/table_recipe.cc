@@ -56,7 +56,8 @@ class TableRecipe::TableAssembler final : public Assembler {
   }
 
   void write(Sink& sink, Job& job) override {
-    recipe_.index({recipe_.format_, originals_.contents(), ids_, job}, {}, job)->write(sink, job);
+    recipe_.index({recipe_.format_, originals_.contents(), ids_, job}, {}, job)
+        ->write(sink, {}, job);
   }
 
  private:

@@ -24,6 +24,7 @@ class Visits {
     const std::size_t width = lists.size() / queries;
     ends_.clear();
     for (const std::uint32_t list : lists) {
+      if (list == kNoList) continue;
       if (place_of_[list] == kUnprobed) {
         probed_.push_back(list);
         place_of_[list] = ends_.size();
@@ -36,7 +37,7 @@ class Visits {
     queries_.resize(total);
     for (std::uint32_t query = 0; query < queries; ++query) {
       for (const std::uint32_t list : lists.subspan(query * width, width)) {
-        queries_[ends_[place_of_[list]]++] = query;
+        if (list != kNoList) queries_[ends_[place_of_[list]]++] = query;
       }
     }
   }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -35,6 +36,10 @@ struct alignas(kCacheLine) QueryState {
   Query query;
   TopK best;
   SearchStats stats;
+  // Set by a recall target, for which nprobe is only a cap. See probe_lists().
+  float list_margin = 0;
+  // The position of a row that stands in as this query. A graph walk must not pass through it.
+  std::optional<std::uint32_t> hidden;
   // Left until the scan's end, when the threshold is tightest. Their parts must live until then.
   std::vector<Candidate> postponed;
   // Whether these were scored depends on the order of the scan, so they set no threshold.
@@ -44,6 +49,8 @@ struct alignas(kCacheLine) QueryState {
     query = target;
     best.reset(k, radius);
     stats = {};
+    list_margin = 0;
+    hidden.reset();
     postponed.clear();
     doubted.clear();
   }
