@@ -18,6 +18,7 @@ from nearmost._core import (
 )
 from nearmost._fields import Array, Dense, Field, Scalar, Sparse
 from nearmost._queries import Branch
+from nearmost._remote import Credentials, RemoteOptions
 from nearmost._results import Document, FusedHit, Hit, HitGroup, Hits, QueryStats, Scan
 from nearmost.errors import BatchError, Error
 
@@ -28,6 +29,7 @@ __all__ = [
     "BatchError",
     "Branch",
     "Collection",
+    "Credentials",
     "Dense",
     "Document",
     "Error",
@@ -40,6 +42,7 @@ __all__ = [
     "Hits",
     "Index",
     "QueryStats",
+    "RemoteOptions",
     "Scalar",
     "Scan",
     "Schema",

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Buffer, Unpack
 
 from nearmost._convert import Group
+from nearmost._remote import RemoteOptions, Seekable
 
 ProgressOption: TypeAlias = Callable[[str, int, int], object] | bool | None
 Options: TypeAlias = Mapping[str, object]
@@ -99,6 +100,7 @@ class Index:
         self,
         destination: Path | Writable,
         *,
+        remote: RemoteOptions | None = None,
         threads: int | None = None,
         progress: ProgressOption = None,
     ) -> None: ...
@@ -134,6 +136,7 @@ class Writer:
         self,
         destination: Path | Writable,
         *,
+        remote: RemoteOptions | None = None,
         threads: int | None = None,
         progress: ProgressOption = None,
     ) -> None: ...
@@ -146,11 +149,12 @@ def build(
     progress: ProgressOption = None,
 ) -> Index: ...
 def open(
-    source: Path | Buffer | RangeReadable,
+    source: Path | Buffer | Seekable | RangeReadable,
     *,
     memory_budget: int | None = None,
     max_buffer_size: int = 0,
     direct_io: bool = False,
+    remote: RemoteOptions | None = None,
 ) -> Index: ...
 def estimate_size(options: Options, count: int) -> int: ...
 def simd_level() -> Literal["avx512", "avx2", "neon", "portable"]: ...

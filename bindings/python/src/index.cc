@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "io/read_scope.h"
 #include "search.h"
 #include "sparse.h"
 #include "streams.h"
@@ -46,16 +47,30 @@ Index build_index(nb::handle input, nb::handle given_ids, nb::handle options, nb
   });
 }
 
+// For the calls that read, but take no Context.
+template <class Body>
+auto reading_interruptibly(const Body& body) {
+  return Call(nb::none(), Py_False).run([&](const Context& context) {
+    Job job(context);
+    const ReadScope scope(job);
+    return body();
+  });
+}
+
 Index open_index(nb::handle source, nb::handle memory_budget, nb::handle max_buffer_size,
-                 nb::handle direct_io) {
+                 nb::handle direct_io, nb::handle remote) {
   OpenOptions options;
   if (!memory_budget.is_none()) options.memory_budget = to_size(memory_budget, "memory_budget");
   options.max_buffer_size = to_size(max_buffer_size, "max_buffer_size");
   options.direct_io = to_flag(direct_io, "direct_io");
   const auto path = to_path(source);
   const auto reader = path ? nullptr : to_reader(source);
-  const nb::gil_scoped_release release;
-  return path ? open(*path, options) : open(reader, options);
+  const auto url_options = to_remote(path, remote);
+  return reading_interruptibly([&] {
+    if (!url_options) return path ? open(*path, options) : open(reader, options);
+    return open(operation("open", [&] { return url_reader(path->native(), *url_options); }),
+                options);
+  });
 }
 
 void add(Index& index, nb::handle input, nb::handle given_ids, nb::handle threads,
@@ -68,9 +83,10 @@ void add(Index& index, nb::handle input, nb::handle given_ids, nb::handle thread
   });
 }
 
-void save(const Index& index, nb::handle destination, nb::handle threads, nb::handle progress) {
+void save(const Index& index, nb::handle destination, nb::handle remote, nb::handle threads,
+          nb::handle progress) {
   Call call(threads, progress);
-  write_to(destination, call,
+  write_to(destination, remote, call,
            [&](auto& target, const Context& context) { index.save(target, context); });
 }
 
@@ -91,8 +107,7 @@ nb::object centroids_of(const Index& index) {
 
 nb::tuple read_list(const Index& index, nb::handle number) {
   const std::size_t list = to_size(number, "list");
-  const ListContents contents =
-      Call(nb::none(), nb::none()).run([&](const Context&) { return index.read_list(list); });
+  const ListContents contents = reading_interruptibly([&] { return index.read_list(list); });
   return nb::make_tuple(array_of(contents.ids, {contents.ids.size()}),
                         array_of(contents.vectors, {contents.ids.size(), index.dimension()}));
 }
@@ -116,8 +131,8 @@ void bind_index(nb::module_& module) {
       .def("read_list", read_list, "list"_a, "One IVF list as (ids, vectors).")
       .def("add", add, "vectors"_a.none(), "ids"_a = nb::none(), nb::kw_only(), threads, progress,
            "Adds rows in memory. Only save() changes a file.")
-      .def("save", save, "destination"_a.none(), nb::kw_only(), threads, progress,
-           "Writes to a path, atomically, or to an object with write().")
+      .def("save", save, "destination"_a.none(), nb::kw_only(), "remote"_a = nb::none(), threads,
+           progress, "Writes to a path or an s3:// URL, atomically, or to an object with write().")
       .def("optimize_for_search", optimize_for_search, nb::kw_only(), threads, progress,
            "Does now the loading that the first searches would do.")
       .def("verify", verify, nb::kw_only(), progress,
@@ -129,8 +144,9 @@ void bind_index(nb::module_& module) {
   module.def("build", build_index, "vectors"_a.none(), "ids"_a.none(), "options"_a, threads,
              progress);
   module.def("open", open_index, "source"_a.none(), nb::kw_only(), "memory_budget"_a = nb::none(),
-             "max_buffer_size"_a = 0, "direct_io"_a = false,
-             "Opens an index from a path, from bytes or from an object with pread_many(ranges).");
+             "max_buffer_size"_a = 0, "direct_io"_a = false, "remote"_a = nb::none(),
+             "Opens an index from a path, a URL, bytes, a seekable file, or an object with "
+             "pread_many(ranges).");
   module.def(
       "estimate_size",
       [](nb::handle options, nb::handle count) {

@@ -5,15 +5,6 @@
 namespace nearmost::python {
 namespace {
 
-// A reference that any thread may drop.
-std::shared_ptr<PyObject> share(nb::handle object) {
-  return {object.inc_ref().ptr(), [](PyObject* held) {
-            if (!nb::is_alive()) return;
-            const nb::gil_scoped_acquire acquire;
-            Py_DECREF(held);
-          }};
-}
-
 std::optional<std::uint64_t> optional_size(nb::handle object, const char* name) {
   const nb::object value = nb::getattr(object, name, nb::none());
   if (PyIndex_Check(value.ptr()) == 0) return std::nullopt;
@@ -57,10 +48,22 @@ class ObjectReader final : public RangeReader {
 
 }  // namespace
 
+std::shared_ptr<PyObject> share(nb::handle object) {
+  return {object.inc_ref().ptr(), [](PyObject* held) {
+            if (!nb::is_alive()) return;
+            const nb::gil_scoped_acquire acquire;
+            Py_DECREF(held);
+          }};
+}
+
 std::shared_ptr<const RangeReader> to_reader(nb::handle source) {
   if (nb::hasattr(source, "pread_many")) return std::make_shared<ObjectReader>(source);
+  if (nb::hasattr(source, "seek") && nb::hasattr(source, "read")) {
+    return std::make_shared<ObjectReader>(
+        nb::module_::import_("nearmost._remote").attr("FileRanges")(source));
+  }
   if (PyObject_CheckBuffer(source.ptr()) == 0) {
-    reject("the source must be a path, bytes or an object with pread_many, not a {}",
+    reject("the source must be a path, bytes or an object with pread_many or seek, not a {}",
            nb::inst_name(source).c_str());
   }
   // Copies anything but bytes, since only those cannot change under a search.

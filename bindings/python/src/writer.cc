@@ -43,9 +43,10 @@ void add_rows(SharedWriter& shared, nb::handle given_ids, nb::handle input, nb::
   });
 }
 
-void write(SharedWriter& shared, nb::handle destination, nb::handle threads, nb::handle progress) {
+void write(SharedWriter& shared, nb::handle destination, nb::handle remote, nb::handle threads,
+           nb::handle progress) {
   Call call(threads, progress);
-  write_to(destination, call, [&](auto& target, const Context& context) {
+  write_to(destination, remote, call, [&](auto& target, const Context& context) {
     shared.use([&](Writer& writer) { writer.write(target, context); });
   });
 }
@@ -76,8 +77,9 @@ void bind_writer(nb::module_& module) {
           "training"_a)
       .def("add", add_rows, "ids"_a.none(), "vectors"_a.none(), nb::kw_only(), threads, progress,
            "Adds the whole batch or none of it. With ids=None, rows are numbered as they come.")
-      .def("write", write, "destination"_a.none(), nb::kw_only(), threads, progress,
-           "Writes every row so far to a path, atomically, or to an object with write().");
+      .def("write", write, "destination"_a.none(), nb::kw_only(), "remote"_a = nb::none(), threads,
+           progress,
+           "Writes every row so far to a path or URL, atomically, or to an object with write().");
 }
 
 }  // namespace nearmost::python
