@@ -44,8 +44,11 @@ Graph linked(Graph graph, const WalkSpace& space, const GraphShape& shape,
 
 }  // namespace
 
-DenseGraph::DenseGraph(Graph graph, WalkSpace space, const IdTable& ids, Tuning tuning)
-    : search_(std::move(graph), ids), space_(std::move(space)), tuning_(tuning) {}
+DenseGraph::DenseGraph(Graph graph, WalkSpace space, const IdTable& ids,
+                       std::uint64_t growth_in_thousandths)
+    : search_(std::move(graph), ids),
+      space_(std::move(space)),
+      growth_in_thousandths_(growth_in_thousandths) {}
 
 std::shared_ptr<const DenseGraph> DenseGraph::build(const RowTable& table, const GraphShape& shape,
                                                     Job& job) {
@@ -56,10 +59,9 @@ std::shared_ptr<const DenseGraph> DenseGraph::build(const RowTable& table, const
   const auto originals = find_originals(ColumnIdentity(rows.column), 0, table.size(), job);
   Graph graph = plan_graph(shape, originals, choice.cells);
   const WalkSpace space = WalkSpace{rows, graph.numbering, choice.codec}.covering(rows, job);
-  auto built = std::make_shared<DenseGraph>(linked(std::move(graph), space, shape, originals, job),
-                                            space, table.ids(), Tuning{});
-  built->calibrate(probes, originals, job);
-  return built;
+  return std::make_shared<DenseGraph>(
+      linked(std::move(graph), space, shape, originals, job), space, table.ids(),
+      std::lround(1000 * distance_growth(probes, rows.scorer.metric)));
 }
 
 std::shared_ptr<const DenseGraph> DenseGraph::open(const RowTable& table, const GraphShape& shape,
@@ -67,8 +69,7 @@ std::shared_ptr<const DenseGraph> DenseGraph::open(const RowTable& table, const 
   const Graph graph(container, shape, table.size());
   return std::make_shared<DenseGraph>(
       graph, WalkSpace::open(container, table.representation(), graph.numbering), table.ids(),
-      Tuning{container.number("ef", 1, kMostResults),
-             container.number("walk.growth", 0, 1000 * kMostGrowth)});
+      container.number("walk.growth", 0, 1000 * kMostGrowth));
 }
 
 std::shared_ptr<const DenseGraph> DenseGraph::covering(const RowTable& table,
@@ -82,40 +83,17 @@ std::shared_ptr<const DenseGraph> DenseGraph::covering(const RowTable& table,
         find_originals(ColumnIdentity(space.rows.column), graph.linked(), table.size(), job);
     graph = linked(std::move(graph), space, shape, originals, job);
   }
-  return std::make_shared<DenseGraph>(std::move(graph), space, table.ids(), tuning_);
-}
-
-void DenseGraph::calibrate(std::span<const Probe> probes, std::span<const std::uint32_t> originals,
-                           Job& job) {
-  job.begin("calibrating", 0);
-  tuning_.growth_in_thousandths =
-      std::lround(1000 * distance_growth(probes, space_.rows.scorer.metric));
-  tuning_.default_width =
-      calibrate_width(probes.size(), job, [&](std::size_t i, std::size_t width) {
-        const Probe& probe = probes[i];
-        const std::uint32_t original = originals[probe.position];
-        QueryState state;
-        state.start(Query(probe.vector), kProbeResults);
-        search(state, {.width = width, .excluded = search_.graph().numbering.node_of(original)}, {},
-               false);
-        const auto right = std::ranges::count_if(
-            state.best.unordered(), [&](const Hit& hit) { return hit.distance <= probe.reach(); });
-        // The probe's copies are hidden along with it.
-        const auto copies = std::ranges::count(
-            probe.neighbours, original, [&](const Hit& hit) { return originals[hit.position]; });
-        return std::min<std::size_t>(right + copies, kProbeResults);
-      });
+  return std::make_shared<DenseGraph>(std::move(graph), space, table.ids(), growth_in_thousandths_);
 }
 
 void DenseGraph::save(ContainerContents& contents) const {
   search_.graph().save(contents);
   space_.save(contents);
-  contents.set("walk.growth", tuning_.growth_in_thousandths);
+  contents.set("walk.growth", growth_in_thousandths_);
 }
 
 void DenseGraph::describe(OptionMap& details) const {
   const CodeShape shape = space_.codec ? space_.codec->shape() : CodeShape{};
-  details["ef"] = std::to_string(default_width());
   details["walk_codes"] =
       space_.codec ? fmt::format("{} x {} bits", shape.codes(), shape.nibbles ? 4 : 7) : "none";
   details["walk_bytes"] = std::to_string(search_.graph().bytes() + space_.bytes());
@@ -128,14 +106,14 @@ void DenseGraph::preload(Job& job) const {
 
 void DenseGraph::search(QueryState& state, WalkOptions walk, const RowFilter& filter,
                         bool scores_all) const {
-  walk.growth = static_cast<float>(tuning_.growth_in_thousandths) / 1000;
+  walk.growth = static_cast<float>(growth_in_thousandths_) / 1000;
   const Scratch<WalkScorer> scorer;
   scorer->bind(space_);
   scorer->aim_at(state.query);
   const auto score = [&](std::span<const std::uint32_t> positions, float* distances) {
     space_.rows.score(state.query, positions, distances);
   };
-  search_.search({*scorer, score, state.best, state.stats, scores_all}, walk, filter);
+  search_.search({*scorer, score, state, scores_all}, walk, filter);
 }
 
 }  // namespace nearmost

@@ -32,16 +32,17 @@ GraphSearch::GraphSearch(Graph graph, IdTable ids)
 // nodes turn up, it walks again as much wider as that suggests, or scans if that is cheaper.
 void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFilter& filter) const {
   const Scratch<Workspace> work;
-  const std::size_t k = query.best.k();
+  const std::size_t k = query.state.best.k();
   const std::size_t ef = std::max(walk.width, k);
   const auto rows = static_cast<double>(ids_.size());
   const double allowed = std::min(rows, static_cast<double>(filter.count().value_or(ids_.size())));
   const double widest =
       filter.active() ? allowed / kScannedRowsPerHop : std::max(1024.0, rows / 16);
-  query.stats.width = ef;
+  query.state.stats.width = ef;
   walk.width = ef;
   walk.results = k;
   if (query.scores_all) walk.growth = 0;
+  if (query.state.hidden) walk.excluded = graph_.numbering.node_of(*query.state.hidden);
 
   for (double share = allowed / rows; share > 0;) {
     if (filter.active()) {
@@ -65,14 +66,14 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
     const std::size_t trusted = walk.results + walk.results / 2;
     const std::size_t found = keep_eligible(filter, trusted, *work);
     if (found >= k) {
-      query.stats.plan = Plan::graph;
+      query.state.stats.plan = Plan::graph;
       score(query, filter, true, *work);
       return;
     }
     if (!filter.active()) break;
     share = std::min(share / 2, (static_cast<double>(found) + 0.5) / static_cast<double>(trusted));
   }
-  query.stats.plan = filter.active() ? Plan::filtered_scan : Plan::scan;
+  query.state.stats.plan = filter.active() ? Plan::filtered_scan : Plan::scan;
   scan(query, (filter.active() ? std::min(ef, 4 * k) : ef) + 2 * spare_for(k), filter, *work);
   work->candidates = work->walker.beam().entries();
   score(query, {}, false, *work);
@@ -163,7 +164,8 @@ void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool w
   constexpr std::size_t kMostAtOnce = 32;
   constexpr float kMargin = 0.1F;
   const std::size_t count = work.candidates.size();
-  const std::size_t certain = query.scores_all ? count : std::max(query.best.k() + 2, count / 8);
+  const std::size_t certain =
+      query.scores_all ? count : std::max(query.state.best.k() + 2, count / 8);
   std::array<float, kMostAtOnce> distances;
   std::array<std::uint32_t, kMostAtOnce> positions;
   float least_excess = kInfinity;
@@ -171,7 +173,7 @@ void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool w
   std::size_t next = 0;
   for (;;) {
     const float limit =
-        query.best.threshold() + most_excess + kMargin * (most_excess - least_excess);
+        query.state.best.threshold() + most_excess + kMargin * (most_excess - least_excess);
     const std::size_t most =
         std::min(count, next + (next < certain ? std::min(kMostAtOnce, certain - next) : 12));
     std::size_t end = next;
@@ -189,17 +191,17 @@ void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool w
       const float excess = work.candidates[next++].distance() - distance;
       least_excess = std::min(least_excess, excess);
       most_excess = std::max(most_excess, excess);
-      if (distance > query.best.threshold()) continue;
+      if (distance > query.state.best.threshold()) continue;
       const auto offer = [&](std::uint32_t row) {
-        if (passes(filter, row)) query.best.offer({distance, row, ids_[row]});
+        if (passes(filter, row)) query.state.best.offer({distance, row, ids_[row]});
         return true;
       };
       offer(position);
       if (with_twins) graph_.for_each_twin(position, offer);
     }
   }
-  query.stats.rows_scanned += work.walker.take_nodes_scored();
-  query.stats.rows_scored += next;
+  query.state.stats.rows_scanned += work.walker.take_nodes_scored();
+  query.state.stats.rows_scored += next;
 }
 
 }  // namespace nearmost

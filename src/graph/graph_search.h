@@ -19,8 +19,7 @@ struct GraphQuery {
   NodeScorer& estimates;
   // Writes the distances to report for the rows at these positions.
   FunctionRef<void(std::span<const std::uint32_t> positions, float* distances)> score;
-  TopK& best;
-  SearchStats& stats;
+  QueryState& state;
   // Scores every candidate, not only those whose estimates leave them a chance.
   bool scores_all = false;
 };

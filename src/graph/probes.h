@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <vector>
 
-#include "graph/calibration.h"
 #include "rank/top_k.h"
 #include "store/row_table.h"
 
 namespace nearmost {
+
+// A graph's choices are tuned for this many results.
+inline constexpr std::size_t kProbeResults = 10;
 
 // A row that stands in for a query, with its true neighbours, nearest first and without itself.
 struct Probe {

@@ -2,6 +2,7 @@
 
 #include "index/catalog.h"
 #include "index/sparse_types.h"
+#include "index/targeted_engine.h"
 #include "nearmost/writer.h"
 #include "remote/location.h"
 #include "train/reservoir.h"
@@ -42,7 +43,7 @@ Index build(Rows rows, Ids ids, const BuildOptions& options, const Context& cont
       reservoir.add(rows);
       recipe->train(reservoir.sample(), job);
     }
-    Index index(recipe->build(rows, ids, job));
+    Index index(calibrated(recipe->build(rows, ids, job), job));
     job.finish();
     return index;
   });
@@ -52,7 +53,7 @@ Index build(const SparseRows& rows, Ids ids, const BuildOptions& options, const 
   return operation("build", context, [&](Job& job) {
     const auto empty = empty_sparse_engine(OptionReader(options.values));
     check_ids(ids, rows.count());
-    Index index(empty->with_sparse_rows(rows, ids, job));
+    Index index(calibrated(empty->with_sparse_rows(rows, ids, job), job));
     job.finish();
     return index;
   });

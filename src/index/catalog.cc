@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "index/auto_recipe.h"
 #include "index/flat_engine.h"
 #include "index/graph_engine.h"
 #include "index/ivf_flat_recipe.h"
@@ -10,6 +11,7 @@
 #include "index/paimon_coded_recipes.h"
 #include "index/paimon_engine.h"
 #include "index/sparse_types.h"
+#include "index/targeted_engine.h"
 #include "paimon/ivf_flat.h"
 #include "paimon/ivf_pq.h"
 #include "paimon/ivf_rq.h"
@@ -75,9 +77,8 @@ std::unique_ptr<Recipe> make_recipe(OptionReader options) {
   std::array<std::string_view, kTypes.size()> names;
   std::ranges::transform(kTypes, names.begin(), &IndexType::name);
   const auto chosen = options.choice("index.type", names);
-  if (!chosen) reject("the index type is required, for example index.type={}", names.front());
-  auto recipe = kTypes.at(*chosen).make_recipe(options);
-  options.reject_others(names.at(*chosen));
+  auto recipe = chosen ? kTypes.at(*chosen).make_recipe(options) : auto_recipe(options);
+  options.reject_others(chosen ? names.at(*chosen) : "type=auto");
   return recipe;
 }
 
@@ -86,9 +87,10 @@ std::shared_ptr<const Engine> open_engine(std::shared_ptr<const RangeReader> rea
   const auto input = std::make_shared<const Input>(std::move(reader));
   const SharedBytes header = input->fetch(Extent{0, kFileHeaderBytes});
   if (Container::recognises(header.bytes)) {
-    return open_container(std::make_shared<Container>(input, header.bytes), options);
+    const auto container = std::make_shared<const Container>(input, header.bytes);
+    return with_curves(open_container(container, options), RecallCurves::of(*container));
   }
-  return std::make_shared<PaimonEngine>(open_paimon(input, header.bytes), options);
+  return with_curves(std::make_shared<PaimonEngine>(open_paimon(input, header.bytes), options), {});
 }
 
 }  // namespace nearmost

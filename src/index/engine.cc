@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "sparse/rows.h"
 
 namespace nearmost {
 
 std::size_t scaled_candidates(std::size_t k, const SearchOptions& options) {
-  const double scaled = static_cast<double>(k) * options.scale_factor.value_or(10);
+  const double scaled = static_cast<double>(k) * options.scale_factor.value_or(kDefaultScaleFactor);
   return std::max(k, static_cast<std::size_t>(std::min<double>(scaled, INT32_MAX)));
 }
 
@@ -42,6 +43,11 @@ GroupFill Engine::group_fill(const SearchOptions& /*options*/) const {
 std::shared_ptr<const Engine> Engine::with_rows(Rows /*rows*/, Ids /*ids*/, Job& /*job*/) const {
   fail(ErrorCode::not_supported, "an {} index takes no new rows: write another with a Writer",
        info_.type);
+}
+
+std::shared_ptr<const Engine> Engine::calibrated_on(const SparseBuffer& /*queries*/, Ids /*truth*/,
+                                                    Job& /*job*/) const {
+  fail(ErrorCode::not_supported, "this {} index cannot be calibrated", info_.type);
 }
 
 std::vector<float> Engine::centroids() const {

@@ -30,6 +30,8 @@ struct SearchKind {
   bool scales = false;         // scale_factor
 };
 
+inline constexpr double kDefaultScaleFactor = 10;
+
 // How many candidates a refining scan takes from its first stage.
 std::size_t scaled_candidates(std::size_t k, const SearchOptions& options);
 
@@ -47,6 +49,8 @@ class Engine {
 
   virtual SearchKind search_kind() const = 0;
   virtual Fidelity fidelity() const = 0;
+  // Such a file keeps no recall curves, and its default nprobe is not a recall target.
+  virtual bool is_paimon() const { return false; }
   // The magnitudes that a query may hold are below this.
   virtual float query_limit(const SearchOptions& /*options*/) const { return kInfinity; }
   // Fills each query's `best`, which has been set to the k and the radius to keep.
@@ -76,6 +80,8 @@ class Engine {
 
   // Each of these fails with not_supported unless the type has it.
   virtual std::shared_ptr<const Engine> with_rows(Rows rows, Ids ids, Job& job) const;
+  virtual std::shared_ptr<const Engine> calibrated_on(const SparseBuffer& queries, Ids truth,
+                                                      Job& job) const;
   virtual std::vector<float> centroids() const;
   virtual ListContents read_list(std::size_t list) const;
 

@@ -52,4 +52,10 @@ std::shared_ptr<const Engine> open_flat(const std::shared_ptr<const Container>& 
                                       TableHome(container, options));
 }
 
+std::shared_ptr<const Engine> flat_over(RowTable table,
+                                        std::shared_ptr<const Container> container) {
+  return std::make_shared<FlatEngine>(std::move(table),
+                                      TableHome(std::move(container), {.memory_budget = 0}));
+}
+
 }  // namespace nearmost

@@ -57,7 +57,7 @@ class GraphEngine final : public TableEngine {
 
  private:
   std::size_t candidates_to_refine(std::size_t k, const SearchOptions& options) const override {
-    return walk_options(options, k, graph_ ? graph_->default_width() : kMostRowsWithoutGraph).width;
+    return walk_options(options, k).width;
   }
 
   void first_stage(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
@@ -70,10 +70,7 @@ class GraphEngine final : public TableEngine {
         served_.fetch_add(queries.size()) + queries.size() >= kQueriesBeforePreload) {
       graph_->preload(job);
     }
-    const std::size_t k = queries.front()->best.k();
-    WalkOptions walk = walk_options(options, k, graph_->default_width());
-    // Before a refinement, k is the width already.
-    if (options.refine && table().quantizer() != nullptr) walk.width = k;
+    const WalkOptions walk = walk_options(options, queries.front()->best.k());
     job.for_ranges(queries.size(), 4, [&](std::size_t begin, std::size_t end, std::size_t) {
       for (QueryState* state : queries.subspan(begin, end - begin)) {
         graph_->search(*state, walk, filter, options.refine);

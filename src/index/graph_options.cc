@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cfloat>
 
-#include "graph/calibration.h"
-
 namespace nearmost {
 namespace {
 
@@ -57,11 +55,8 @@ void describe(const GraphShape& shape, OptionMap& details) {
   }
 }
 
-WalkOptions walk_options(const SearchOptions& options, std::size_t k,
-                         std::size_t calibrated_width) {
-  const auto* ef = std::get_if<Ef>(&options.width);
-  return {.width = ef == nullptr ? width_for(k, calibrated_width)
-                                 : std::max<std::size_t>(ef->candidates, k),
+WalkOptions walk_options(const SearchOptions& options, std::size_t k) {
+  return {.width = std::max<std::size_t>(std::get<Ef>(options.width).candidates, k),
           .prefetch_nodes = static_cast<std::size_t>(options.prefetch_offset.value_or(INT64_MAX)),
           .prefetch_lines = static_cast<std::size_t>(
               std::min<std::int64_t>(options.prefetch_lines.value_or(0), 256))};

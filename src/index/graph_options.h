@@ -23,6 +23,7 @@ GraphShape read_vamana_shape(OptionReader& options);
 std::string_view type_of(const GraphShape& shape);
 void describe(const GraphShape& shape, OptionMap& details);
 
-WalkOptions walk_options(const SearchOptions& options, std::size_t k, std::size_t calibrated_width);
+// The width must be an Ef, as it is once a recall target has been resolved.
+WalkOptions walk_options(const SearchOptions& options, std::size_t k);
 
 }  // namespace nearmost

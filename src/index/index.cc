@@ -7,6 +7,7 @@
 #include "index/catalog.h"
 #include "index/search.h"
 #include "remote/location.h"
+#include "sparse/rows.h"
 
 namespace nearmost {
 namespace {
@@ -25,7 +26,7 @@ Results search_into_results(const Engine& engine, const Queries& queries, std::s
 }  // namespace
 
 struct Index::State {
-  std::mutex adding;  // held through a whole add
+  std::mutex adding;  // held through a whole add or calibration
   std::mutex swapping;
   std::shared_ptr<const Engine> engine;
 };
@@ -116,6 +117,18 @@ void Index::add(const SparseRows& rows, Ids ids, const Context& context) {
   replace("add", context, [&](const Engine& engine, Job& job) {
     check_ids(ids, rows.count());
     return engine.with_sparse_rows(rows, ids, job);
+  });
+}
+
+void Index::calibrate(std::span<const float> queries, Ids truth, const Context& context) {
+  replace("calibrate", context, [&](const Engine& engine, Job& job) {
+    return engine.calibrated_on(checked_copy(engine, queries, job), truth, job);
+  });
+}
+
+void Index::calibrate(const SparseRows& queries, Ids truth, const Context& context) {
+  replace("calibrate", context, [&](const Engine& engine, Job& job) {
+    return engine.calibrated_on(checked_copy(engine, queries, job), truth, job);
   });
 }
 

@@ -16,6 +16,7 @@ class PaimonEngine final : public Engine {
   Fidelity fidelity() const override {
     return info_.type == "ivf_flat" ? Fidelity::exact : Fidelity::lossy;
   }
+  bool is_paimon() const override { return true; }
   float query_limit(const SearchOptions& options) const override;
   void search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
               Job& job) const override;

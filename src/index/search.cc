@@ -39,7 +39,7 @@ void check_kind(const Engine& engine, const SearchOptions& options) {
       Option{"scale_factor", kind.scales, options.scale_factor.has_value()}};
   for (const Option& option : all) {
     if (option.is_valid || !option.is_given) continue;
-    std::string valid = "k, filter, radius, linear, refine";
+    std::string valid = "k, recall, filter, radius, linear, refine";
     for (const Option& other : all) {
       if (other.is_valid) valid.append(", ").append(other.name);
     }
@@ -82,6 +82,7 @@ class SparseQueries {
     rows_ = check_and_sort(rows, "query row", *storage_, job, engine.query_limit(options));
   }
 
+  const SparseRows& rows() const { return rows_; }
   std::size_t count() const { return rows_.count(); }
   void search(std::size_t first, QueryStates states, const SearchOptions& options,
               const RowFilter& filter, Job& job) const {
@@ -149,6 +150,7 @@ std::vector<Group> search_groups(const Engine& engine, const Queries& query,
     QueryBatch batch;
     const QueryStates states = batch.resize(1);
     states[0]->start({}, k, options.radius.value_or(kInfinity));
+    each_round.k = static_cast<std::int64_t>(k);
     query.search(0, states, each_round, {options.filter.get(), &wanted}, job);
     const std::span<const Hit> hits = states[0]->best.sort();
     return std::vector<Hit>(hits.begin(), hits.end());
@@ -180,6 +182,16 @@ void check_search_options(const Engine& engine, const SearchOptions& options) {
     check_range("ef", ef->candidates, 1, kMostResults);
   if (const auto* list = std::get_if<ListSize>(&options.width))
     check_range("list_size", list->candidates, 1, kMostResults);
+  if (const auto* recall = std::get_if<Recall>(&options.width)) {
+    if (!(recall->target > 0 && recall->target <= 1)) {
+      reject("recall must be above 0 and at most 1, not {}", recall->target);
+    }
+    if (options.linear || options.scale_factor || options.max_initial_filter_expansion_factor) {
+      reject(
+          "recall chooses how to search, so it cannot go with linear, scale_factor or "
+          "max_initial_filter_expansion_factor");
+    }
+  }
   check_range("max_initial_filter_expansion_factor", options.max_initial_filter_expansion_factor,
               1);
   check_range("prefetch_offset", options.prefetch_offset, 0);
@@ -192,6 +204,18 @@ void check_search_options(const Engine& engine, const SearchOptions& options) {
   if (radius < 0 && engine.info().metric != Metric::inner_product) {
     reject("radius is {}, but only inner_product has negative distances", radius);
   }
+}
+
+SparseBuffer checked_copy(const Engine& engine, std::span<const float> queries, Job& job) {
+  const DenseQueries checked(engine, queries, {}, job);
+  return {.offsets = {}, .coordinates = {}, .values = {queries.begin(), queries.end()}};
+}
+
+SparseBuffer checked_copy(const Engine& engine, const SparseRows& queries, Job& job) {
+  const SparseQueries sorted(engine, queries, {}, job);
+  SparseBuffer copy{.offsets = {0}, .coordinates = {}, .values = {}};
+  for (std::size_t row = 0; row < sorted.count(); ++row) copy.append(row_of(sorted.rows(), row));
+  return copy;
 }
 
 void run_search(const Engine& engine, std::span<const float> queries, const SearchOptions& options,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/scratch.h"
+#include "sparse/rarity.h"
 
 namespace nearmost {
 namespace {
@@ -78,6 +79,21 @@ void SparseEngine::search_one(SparseVector query, QueryState& state, const Searc
   for (const Hit& hit : stages->candidates) {
     exact.offer(exact.distance_to(hit.position), hit.position);
   }
+}
+
+// Queries stress rare coordinates, so their stand-ins do too.
+void SparseEngine::stand_ins(std::span<const std::uint32_t> positions, SparseBuffer& queries,
+                             Job& job) const {
+  // Small enough that no product with a finite row overflows, as none does with a half.
+  const float scale = table_.format().is_quantized() ? 1 : 0x1p-18F;
+  const Rarity rarity(table_.originals(), job);
+  const VectorReader rows(table_.originals());
+  SparseBuffer storage;
+  queries.offsets = {0};
+  for (const std::uint32_t position : positions) {
+    queries.append(rarity.as_query(rows[position], position, storage));
+  }
+  for (float& value : queries.values) value *= scale;
 }
 
 Verified SparseEngine::verify(Job& job) const {

@@ -25,6 +25,8 @@ class SparseEngine : public Engine {
                      const RowFilter& filter, Job& job) const override;
   Verified verify(Job& job) const override;
   void write(Sink& sink, const OptionMap& notes, Job& job) const override;
+  void stand_ins(std::span<const std::uint32_t> positions, SparseBuffer& queries,
+                 Job& job) const override;
 
  protected:
   // Comes before the first stages of this many queries.

@@ -47,7 +47,6 @@ class SparseHnsw final : public SparseEngine {
         shape_(shape),
         graph_(std::move(graph)) {
     describe(shape_, info_.details);
-    if (graph_) info_.details["ef"] = std::to_string(graph_->default_width());
   }
 
   SearchKind search_kind() const override { return {.walks_graph = true}; }
@@ -57,6 +56,10 @@ class SparseHnsw final : public SparseEngine {
       fail(ErrorCode::not_supported, "this hnsw search cannot be grouped: set linear");
     }
     return graph_ && !options.linear ? GroupFill::enough_groups : GroupFill::every_group;
+  }
+
+  std::shared_ptr<const Engine> exact_twin() const override {
+    return std::make_shared<SparseFlat>(table(), container(), ExactSearch(kDefaultMemoryBudget));
   }
 
   void preload(Job& job) const override {
@@ -90,15 +93,11 @@ class SparseHnsw final : public SparseEngine {
       scan.scan_all(job);
       return;
     }
-    const std::size_t k = scan.state.best.k();
-    WalkOptions walk = walk_options(options, k, graph_->default_width());
-    // Before a refinement, k is the width already.
-    if (options.refine && table().format().is_quantized()) walk.width = k;
-    graph_->search(scan.query, scan.state, walk, scan.filter);
+    graph_->search(scan.query, scan.state, walk_options(options, scan.state.best.k()), scan.filter);
   }
 
   std::size_t candidates_to_refine(std::size_t k, const SearchOptions& options) const override {
-    return walk_options(options, k, graph_ ? graph_->default_width() : kMostRowsWithoutGraph).width;
+    return walk_options(options, k).width;
   }
 
   void save_structure(ContainerContents& contents) const override {
@@ -120,9 +119,9 @@ Encoding read_encoding(OptionReader& options, std::string_view key) {
 }
 
 SparseOptions read_options(OptionReader& options) {
-  const auto type = options.text("index.type");
+  const auto type = options.text("index.type").value_or("flat");
   if (type != "flat" && type != "hnsw") {
-    reject("the index type of sparse vectors must be flat or hnsw, not '{}'", type.value_or(""));
+    reject("the index type of sparse vectors must be flat or hnsw, not '{}'", type);
   }
   if (options.text("metric") && options.metric() != Metric::inner_product) {
     reject("the metric of sparse vectors is inner_product, not {}", to_string(options.metric()));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/scratch.h"
+#include "index/flat_engine.h"
 #include "index/table_recipe.h"
 #include "scan/list_scan.h"
 #include "sparse/rows.h"
@@ -50,6 +51,10 @@ TableEngine::TableEngine(std::string_view type, RowTable table, TableHome home)
 
 Fidelity TableEngine::fidelity() const {
   return table_.quantizer() == nullptr ? Fidelity::exact : Fidelity::refinable;
+}
+
+std::shared_ptr<const Engine> TableEngine::exact_twin() const {
+  return flat_over(table_, home_.container);
 }
 
 void TableEngine::stand_ins(std::span<const std::uint32_t> positions, SparseBuffer& queries,

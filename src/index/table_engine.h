@@ -36,6 +36,7 @@ class TableEngine : public Engine {
   GroupFill group_fill(const SearchOptions& options) const override;
   Verified verify(Job& job) const override;
   void write(Sink& sink, const OptionMap& notes, Job& job) const override;
+  std::shared_ptr<const Engine> exact_twin() const override;
   void stand_ins(std::span<const std::uint32_t> positions, SparseBuffer& queries,
                  Job& job) const override;
 

@@ -1,5 +1,6 @@
 #include "index/table_recipe.h"
 
+#include "index/targeted_engine.h"
 #include "io/output.h"
 
 namespace nearmost {
@@ -56,7 +57,8 @@ class TableRecipe::TableAssembler final : public Assembler {
   }
 
   void write(Sink& sink, Job& job) override {
-    recipe_.index({recipe_.format_, originals_.contents(), ids_, job}, {}, job)
+    RowTable table(recipe_.format_, originals_.contents(), ids_, job);
+    calibrated(recipe_.index(std::move(table), {.memory_budget = recipe_.memory_budget_}, job), job)
         ->write(sink, {}, job);
   }
 

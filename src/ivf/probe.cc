@@ -16,6 +16,7 @@ constexpr std::size_t kMostPreparedBytes = std::size_t{16} << 20;
 struct Workspace {
   std::vector<QueryState*> unfinished;
   std::vector<std::uint32_t> probes;
+  std::vector<std::vector<Hit>> before;
   Buffer prepared;
   std::vector<Query> given;
 };
@@ -37,49 +38,86 @@ std::size_t first_nprobe(std::size_t lists, std::uint64_t rows, std::size_t k,
   return static_cast<std::size_t>(std::min({__uint128_t{lists}, scaled, cap}));
 }
 
-// Scans each query's lists from rank `done` to rank `nprobe`.
-void probe_ranks(const Centroids& centroids, const PartLoader& lists, QueryStates queries,
-                 std::size_t done, std::size_t nprobe, const ScanFilter& filter,
-                 std::vector<std::uint32_t>& probes, Job& job) {
+// Where centroids recede quickly the neighbours lie in few lists, so a list is left out once its
+// rank, times the share by which the nearest centroid is nearer, passes the margin.
+std::size_t lists_within(float margin, std::span<const Hit> nearest) {
+  std::size_t rank = 1;
+  while (rank < nearest.size() &&
+         static_cast<float>(rank) * (nearest[rank].distance - nearest[0].distance) <=
+             margin * nearest[rank].distance) {
+    ++rank;
+  }
+  return rank;
+}
+
+// Scans each query's lists from those that it has been through up to rank `nprobe`, or to its
+// margin times `margin_scale`.
+void probe_further(const InvertedLists& lists, QueryStates queries, std::size_t nprobe,
+                   float margin_scale, const ScanFilter& filter, std::vector<std::uint32_t>& probes,
+                   Job& job) {
   const std::size_t together = ceil_div(kMostProbesAtOnce, nprobe);
   for (std::size_t first = 0; first < queries.size(); first += together) {
     const QueryStates some = queries.subspan(first, std::min(together, queries.size() - first));
-    probes.resize(some.size() * nprobe);
-    centroids.nearest(
-        some.size(), [&](std::size_t i) { return some[i]->query.values.data(); }, nprobe,
-        probes.data(), job);
-    const std::size_t added = nprobe - done;
-    for (std::size_t i = 0; done != 0 && i < some.size(); ++i) {
-      std::copy_n(&probes[i * nprobe + done], added, &probes[i * added]);
-    }
-    scan_lists(lists, some, std::span(probes).first(some.size() * added), filter, job);
+    probes.assign(some.size() * nprobe, kNoList);
+    const auto choose = [&](std::size_t i, std::span<const Hit> nearest) {
+      QueryState& state = *some[i];
+      if (state.list_margin != 0 && lists.centroids.is_euclidean()) {
+        nearest = nearest.first(lists_within(state.list_margin * margin_scale, nearest));
+      }
+      const std::size_t done = std::exchange(state.stats.width, nearest.size());
+      std::ranges::transform(nearest.subspan(done), &probes[i * nprobe], &Hit::position);
+    };
+    lists.centroids.for_nearest(
+        some.size(), [&](std::size_t i) { return some[i]->query.values.data(); }, nprobe, choose,
+        job);
+    scan_lists(lists.parts, some, probes, filter, job);
   }
+  for (QueryState* state : queries) state->admit_doubted();
 }
 
+// Whether so many of a query's results came in the last round that more may lie further out.
+bool is_still_changing(const QueryState& state, std::span<const Hit> before) {
+  const std::span<const Hit> now = state.best.unordered();
+  if (now.empty()) return false;
+  const Hit worst = *std::max_element(now.begin(), now.end());
+  const auto kept = std::ranges::count_if(before, [&](const Hit& hit) { return !(worst < hit); });
+  return now.size() - kept > now.size() / 12;
+}
+
+// The nearest lists may hold few allowed rows, or only poor ones. So under a filter, a recall
+// target goes on doubling the lists until the outer half adds little.
 void probe_until_full(const InvertedLists& lists, QueryStates queries, const SearchOptions& options,
                       const RowFilter& filter, Workspace& work, Job& job) {
   const std::size_t k = queries.front()->best.k();
   const std::size_t list_count = lists.centroids.count();
   const std::uint64_t possible = std::min({k, lists.rows, filter.count().value_or(lists.rows)});
-  const bool widens = std::holds_alternative<std::monostate>(options.width) && !options.radius;
+  const float margin = queries.front()->list_margin;
+  const bool fills = (margin != 0 || options.width.index() == 0) && !options.radius;
+  const bool settles = margin != 0 && filter.active() && margin < static_cast<float>(list_count);
   ScanFilter scan_filter(filter, lists.rows);
   // A linear search of codes trusts no floor, and scores each row as a narrow filter's does.
   scan_filter.narrow |= options.linear && lists.code_space != nullptr;
+  const std::size_t planned = first_nprobe(list_count, lists.rows, k, options, filter.count());
   work.unfinished.assign(queries.begin(), queries.end());
-  std::size_t done = 0;
-  std::size_t nprobe = first_nprobe(list_count, lists.rows, k, options, filter.count());
-  while (!work.unfinished.empty() && done < nprobe) {
-    probe_ranks(lists.centroids, lists.parts, work.unfinished, done, nprobe, scan_filter,
-                work.probes, job);
-    for (QueryState* state : work.unfinished) {
-      state->admit_doubted();
-      state->stats.plan = options.linear ? Plan::scan : Plan::lists;
-      state->stats.width = nprobe;
+  for (float scale = settles ? 0.5F : 1; !work.unfinished.empty(); scale *= 2) {
+    work.before.resize(settles ? work.unfinished.size() : 0);
+    for (std::size_t i = 0; i < work.before.size(); ++i) {
+      const std::span<const Hit> hits = work.unfinished[i]->best.unordered();
+      work.before[i].assign(hits.begin(), hits.end());
     }
-    std::erase_if(work.unfinished, [&](const QueryState* state) {
-      return !widens || state->best.size() >= possible;
-    });
-    done = std::exchange(nprobe, std::min(list_count, 2 * nprobe));
+    const auto scaled =
+        static_cast<std::size_t>(std::ceil(double{scale} * static_cast<double>(planned)));
+    probe_further(lists, work.unfinished, std::min(scaled, list_count), scale, scan_filter,
+                  work.probes, job);
+    std::size_t left = 0;
+    for (std::size_t i = 0; i < work.unfinished.size(); ++i) {
+      QueryState& state = *work.unfinished[i];
+      state.stats.plan = options.linear ? Plan::scan : Plan::lists;
+      const bool goes_on = scale < 1 || (fills && state.best.size() < possible) ||
+                           (settles && is_still_changing(state, work.before[i]));
+      if (goes_on && state.stats.width < list_count) work.unfinished[left++] = &state;
+    }
+    work.unfinished.resize(left);
   }
 }
 

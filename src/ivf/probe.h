@@ -31,6 +31,7 @@ struct InvertedLists {
 
 // Scans the lists nearest each query, or all of them for a linear search. Without an explicit
 // nprobe, it allows for the filter and then doubles the lists of each query whose result is short.
+// Queries with a list_margin, which must be the same for all, stop short of nprobe where they can.
 void probe_lists(const InvertedLists& lists, QueryStates queries, const SearchOptions& options,
                  const RowFilter& filter, Job& job);
 

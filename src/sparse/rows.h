@@ -45,6 +45,12 @@ struct SparseBuffer {
   std::vector<float> values;
 
   SparseRows rows() const { return {offsets, coordinates, values}; }
+  // The offsets must start with a 0.
+  void append(SparseVector row) {
+    coordinates.insert(coordinates.end(), row.coordinates.begin(), row.coordinates.end());
+    values.insert(values.end(), row.values.begin(), row.values.end());
+    offsets.push_back(values.size());
+  }
 };
 
 // Returns the rows with ascending coordinates: themselves if they are so already, or else a copy in

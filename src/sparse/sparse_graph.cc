@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "base/random.h"
 #include "base/scratch.h"
 #include "graph/builder.h"
-#include "graph/calibration.h"
 #include "graph/node_plan.h"
-#include "sparse/exact_search.h"
 
 namespace nearmost {
 namespace {
@@ -15,14 +12,6 @@ namespace {
 struct Shortlisted {
   std::vector<std::uint32_t> positions;
   std::vector<Hit> hits;
-};
-
-// A row that stands in for a query.
-struct SparseProbe {
-  std::uint32_t position = 0;
-  SparseBuffer storage;
-  SparseVector query;
-  float reach = 0;  // the distance within which a result counts as right
 };
 
 Graph linked(Graph graph, const StoredVectors& vectors, const Rarity& rarity,
@@ -36,44 +25,13 @@ Graph linked(Graph graph, const StoredVectors& vectors, const Rarity& rarity,
   return link_rows(std::move(graph), {shape, originals, SparseIdentity(vectors), make_scorer}, job);
 }
 
-// Queries stress rare coordinates, so probes do too.
-std::vector<SparseProbe> draw_probes(const StoredVectors& vectors, const Rarity& rarity, Job& job) {
-  constexpr std::size_t kProbes = 128;
-  // Small enough that no product with a finite row overflows.
-  constexpr float kScale = 0x1p-18F;
-  const std::size_t count = vectors.size();
-  std::vector<SparseProbe> probes(kProbes);
-  Random random(count);
-  for (std::size_t i = 0; i < kProbes; ++i) {
-    probes[i].position = (i * count + random.below(count)) / kProbes;
-  }
-  const ExactSearch exact = ExactSearch(kDefaultMemoryBudget).covering(vectors);
-  exact.prepare(vectors, job);
-  const VectorReader rows(vectors);
-  const IdTable ids = IdTable().with_rows({}, count);
-  job.for_each(kProbes, [&](std::size_t i, std::size_t) {
-    SparseProbe& probe = probes[i];
-    probe.query = rarity.as_query(rows[probe.position], probe.position, probe.storage);
-    for (float& value : probe.storage.values) value *= kScale;
-    const auto is_other = [&](std::uint32_t position) { return position != probe.position; };
-    const FunctionRef<bool(std::uint32_t)> others = is_other;
-    QueryState state;
-    state.start({}, kProbeResults);
-    exact.search({probe.query, rows, ids, {.positions = &others}, state}, job);
-    probe.reach = state.best.threshold();
-  });
-  return probes;
-}
-
 }  // namespace
 
-SparseGraph::SparseGraph(Graph graph, Shortlists shortlists, const SparseTable& table,
-                         std::size_t default_width)
+SparseGraph::SparseGraph(Graph graph, Shortlists shortlists, const SparseTable& table)
     : search_(std::move(graph), table.ids()),
       shortlists_(std::move(shortlists)),
       vectors_(table.representation()),
-      ids_(table.ids()),
-      default_width_(default_width) {}
+      ids_(table.ids()) {}
 
 std::shared_ptr<const SparseGraph> SparseGraph::build(const SparseTable& table,
                                                       const GraphShape& shape, Job& job) {
@@ -81,18 +39,16 @@ std::shared_ptr<const SparseGraph> SparseGraph::build(const SparseTable& table,
   vectors.preload(job);
   const Rarity rarity(vectors, job);
   const auto originals = find_originals(SparseIdentity(vectors), 0, table.size(), job);
-  auto built = std::make_shared<SparseGraph>(
+  return std::make_shared<SparseGraph>(
       linked(plan_graph(shape, originals, {}), vectors, rarity, shape, originals, job),
-      Shortlists().with_rows(vectors, 0, job), table, 0);
-  built->calibrate(rarity, job);
-  return built;
+      Shortlists().with_rows(vectors, 0, job), table);
 }
 
 std::shared_ptr<const SparseGraph> SparseGraph::open(const SparseTable& table,
                                                      const GraphShape& shape,
                                                      const Container& container) {
   return std::make_shared<SparseGraph>(Graph(container, shape, table.size()), Shortlists(container),
-                                       table, container.number("ef", 1, kMostResults));
+                                       table);
 }
 
 std::shared_ptr<const SparseGraph> SparseGraph::covering(const SparseTable& table,
@@ -100,14 +56,14 @@ std::shared_ptr<const SparseGraph> SparseGraph::covering(const SparseTable& tabl
   const Growth growth = growth_for(graph(), table.size());
   if (growth == Growth::rebuild) return build(table, shape, job);
   if (growth == Growth::wait) {
-    return std::make_shared<SparseGraph>(graph(), shortlists_, table, default_width_);
+    return std::make_shared<SparseGraph>(graph(), shortlists_, table);
   }
   const StoredVectors& vectors = table.representation();
   const auto originals =
       find_originals(SparseIdentity(vectors), graph().linked(), table.size(), job);
   return std::make_shared<SparseGraph>(
       linked(graph(), vectors, Rarity(vectors, job), shape, originals, job),
-      shortlists_.with_rows(vectors, graph().linked(), job), table, default_width_);
+      shortlists_.with_rows(vectors, graph().linked(), job), table);
 }
 
 void SparseGraph::save(ContainerContents& contents) const {
@@ -120,20 +76,6 @@ void SparseGraph::preload(Job& job) const {
   shortlists_.preload(job);
 }
 
-void SparseGraph::calibrate(const Rarity& rarity, Job& job) {
-  job.begin("calibrating", 0);
-  const std::vector<SparseProbe> probes = draw_probes(vectors_, rarity, job);
-  default_width_ = calibrate_width(probes.size(), job, [&](std::size_t i, std::size_t width) {
-    const SparseProbe& probe = probes[i];
-    QueryState state;
-    state.start({}, kProbeResults);
-    search(probe.query, state,
-           {.width = width, .excluded = graph().numbering.node_of(probe.position)}, {});
-    return static_cast<std::size_t>(std::ranges::count_if(
-        state.best.unordered(), [&](const Hit& hit) { return hit.distance <= probe.reach; }));
-  });
-}
-
 void SparseGraph::search(SparseVector query, QueryState& state, const WalkOptions& walk,
                          const RowFilter& filter) const {
   const Scratch<SparseScorer> scorer;
@@ -142,7 +84,7 @@ void SparseGraph::search(SparseVector query, QueryState& state, const WalkOption
   const auto score = [&](std::span<const std::uint32_t> positions, float* distances) {
     for (const std::uint32_t position : positions) *distances++ = scorer->distance_to(position);
   };
-  search_.search({*scorer, score, state.best, state.stats}, walk, filter);
+  search_.search({*scorer, score, state}, walk, filter);
   if (state.stats.plan == Plan::graph) offer_shortlisted(query, *scorer, state, walk, filter);
 }
 
@@ -155,10 +97,8 @@ void SparseGraph::offer_shortlisted(SparseVector query, SparseScorer& scorer, Qu
   std::vector<std::uint32_t>& positions = work->positions;
   positions.clear();
   shortlists_.append_rows(query, 1 + kRowsPerHop * walk.width / (query.size() + 1), positions);
-  const std::uint32_t excluded =
-      walk.excluded ? graph().numbering.position_of(*walk.excluded) : UINT32_MAX;
   std::erase_if(positions, [&](std::uint32_t position) {
-    return position >= ids_.size() || position == excluded ||
+    return position >= ids_.size() || position == state.hidden ||
            (filter.active() && !filter.allows(ids_[position], position));
   });
   state.stats.rows_scanned += positions.size();

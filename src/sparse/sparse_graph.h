@@ -10,7 +10,7 @@
 
 namespace nearmost {
 
-// A graph over a table of sparse rows, with its shortlists and its default width. Immutable.
+// A graph over a table of sparse rows, with its shortlists. Immutable.
 class SparseGraph {
  public:
   static std::shared_ptr<const SparseGraph> build(const SparseTable& table, const GraphShape& shape,
@@ -18,8 +18,7 @@ class SparseGraph {
   static std::shared_ptr<const SparseGraph> open(const SparseTable& table, const GraphShape& shape,
                                                  const Container& container);
 
-  SparseGraph(Graph graph, Shortlists shortlists, const SparseTable& table,
-              std::size_t default_width);
+  SparseGraph(Graph graph, Shortlists shortlists, const SparseTable& table);
 
   // For a table that has grown.
   std::shared_ptr<const SparseGraph> covering(const SparseTable& table, const GraphShape& shape,
@@ -27,13 +26,11 @@ class SparseGraph {
   void save(ContainerContents& contents) const;
   void preload(Job& job) const;
 
-  std::size_t default_width() const { return default_width_; }
   void search(SparseVector query, QueryState& state, const WalkOptions& walk,
               const RowFilter& filter) const;
 
  private:
   const Graph& graph() const { return search_.graph(); }
-  void calibrate(const Rarity& rarity, Job& job);
   void offer_shortlisted(SparseVector query, SparseScorer& scorer, QueryState& state,
                          const WalkOptions& walk, const RowFilter& filter) const;
 
@@ -41,7 +38,6 @@ class SparseGraph {
   Shortlists shortlists_;
   StoredVectors vectors_;
   IdTable ids_;
-  std::size_t default_width_;
 };
 
 }  // namespace nearmost

@@ -17,7 +17,7 @@ struct Workspace {
 }  // namespace
 
 Centroids::Centroids(std::vector<float> values, std::size_t dimension, bool unit, Metric metric)
-    : least_length_(unit ? 1 : 0), greatest_length_(unit ? 0 : kInfinity) {
+    : metric_(metric), least_length_(unit ? 1 : 0), greatest_length_(unit ? 0 : kInfinity) {
   const SharedBytes shared = SharedBytes::of(std::move(values));
   rows_ = {{reinterpret_cast<const float*>(shared.bytes.data()), shared.bytes.size() / 4},
            dimension};
@@ -41,6 +41,15 @@ std::optional<Centroids> Centroids::for_even_lengths(Rows centroids) {
 
 void Centroids::nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, std::uint32_t* out,
                         Job& job) const {
+  const auto write = [&](std::size_t vector, std::span<const Hit> hits) {
+    std::ranges::transform(hits, out + vector * n, &Hit::position);
+  };
+  for_nearest(vectors, vector_of, n, write, job);
+}
+
+void Centroids::for_nearest(std::size_t vectors, VectorOf vector_of, std::size_t n,
+                            FunctionRef<void(std::size_t, std::span<const Hit>)> take,
+                            Job& job) const {
   const std::size_t dimension = rows_.dimension;
   // Few enough that the vectors stay in the cache until their candidates are settled.
   constexpr std::size_t kTogether = 16;
@@ -66,10 +75,9 @@ void Centroids::nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, 
         states[i]->start(query, n);
       }
       part_->scan(states, {});
-      std::uint32_t* next = out + first * n;
-      for (QueryState* state : states) {
-        state->settle_postponed({});
-        for (const Hit& hit : state->best.sort()) *next++ = hit.position;
+      for (std::size_t i = 0; i < states.size(); ++i) {
+        states[i]->settle_postponed({});
+        take(first + i, states[i]->best.sort());
       }
     }
   });

@@ -31,6 +31,14 @@ class Centroids {
 
   using VectorOf = FunctionRef<const float*(std::size_t)>;
 
+  // Whether the distances to the centroids are squared lengths, and not products.
+  bool is_euclidean() const { return metric_ == Metric::l2; }
+
+  // Hands over each vector's n nearest, in order, perhaps on several threads. A hit's position is
+  // the centroid's number.
+  void for_nearest(std::size_t vectors, VectorOf vector_of, std::size_t n,
+                   FunctionRef<void(std::size_t vector, std::span<const Hit>)> take,
+                   Job& job) const;
   // Writes [vectors][n] centroid numbers, nearest first. n is at most count().
   void nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, std::uint32_t* out,
                Job& job) const;
@@ -38,6 +46,7 @@ class Centroids {
 
  private:
   Rows rows_;
+  Metric metric_;
   // A vector whose length is not within these is first scaled to the least.
   float least_length_;
   float greatest_length_;

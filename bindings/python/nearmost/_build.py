@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def build(
     vectors: ArrayLike | _core.SparseLike,
     ids: ArrayLike | None = None,
-    type: str | None = None,
+    type: str | None = "auto",
     metric: str | None = None,
     *,
     threads: int | None = None,
@@ -22,6 +22,7 @@ def build(
 ) -> _core.Index:
     """Train on `vectors`, one a row, and index them.
 
+    "auto" picks the type from the data and the memory budget, and `info` shows the choice.
     `ids` defaults to the row numbers. `metric` is required: "l2", "inner_product", "cosine" or
     "mips_l2". Other keywords are the build options of `type`, with underscores for their dots and
     hyphens. `progress` is called with (stage, done, total); False hides the terminal's bar.

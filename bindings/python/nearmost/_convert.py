@@ -42,6 +42,18 @@ def plain_filter(ids: Any) -> object:
     return list(ids) if isinstance(ids, Set) else ids
 
 
+def flat_truth(truth: ArrayLike | None, queries: int) -> NDArray[Any]:
+    if truth is None:
+        return np.empty(0, np.int64)
+    ids = np.asarray(truth)
+    if ids.ndim != 2 or len(ids) != queries or ids.size == 0:
+        raise InvalidArgumentError(
+            f"calibrate: truth must have a row of ids for each of {queries} queries, "
+            f"but has shape {ids.shape}"
+        )
+    return ids.ravel()
+
+
 class Group(NamedTuple):
     """The best rows that share one label."""
 

@@ -138,6 +138,17 @@ nb::list search_groups(const Index& index, nb::handle query, nb::handle labels,
   return result;
 }
 
+void calibrate(Index& index, nb::handle input, nb::handle given_truth, nb::handle threads,
+               nb::handle progress) {
+  const Queries queries(index, input);
+  const nb::object flat =
+      nb::module_::import_("nearmost._convert").attr("flat_truth")(given_truth, queries.count());
+  const auto truth = to_integers(flat, "truth");
+  Call(threads, progress).run([&](const Context& context) {
+    queries.pass_to([&](const auto& rows) { index.calibrate(rows, truth.values, context); });
+  });
+}
+
 void bind_stats(nb::module_& module) {
   nb::class_<SearchStats>(module, "SearchStats", "What one query cost.")
       .def_prop_ro("plan", [](const SearchStats& stats) { return to_string(stats.plan); })
@@ -208,6 +219,10 @@ void bind_search(nb::module_& module, nb::class_<Index>& index) {
       },
       "queries"_a.none(), "k"_a.none() = 10, "options"_a,
       "The k nearest rows of one query, or of each row of a matrix, as (ids, distances).");
+  index.def("calibrate", calibrate, "queries"_a.none(), "truth"_a = nb::none(), nb::kw_only(),
+            "threads"_a = nb::none(), "progress"_a = nb::none(),
+            "Measures recall on typical queries, for the recall= searches that follow. `truth` has "
+            "a row of true neighbours' ids for each.");
   index.def("search_groups", search_groups, "query"_a.none(), "labels"_a.none(),
             "group_count"_a = 10, "k_per_group"_a = 1, "options"_a,
             "The best rows of the best groups. `labels` has one label a row, in the order added.");

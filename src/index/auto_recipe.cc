@@ -1,0 +1,93 @@
+#include "index/auto_recipe.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/probes.h"
+#include "index/catalog.h"
+#include "index/table_recipe.h"
+
+namespace nearmost {
+namespace {
+
+constexpr std::size_t kSampleRows = 4096;
+// Up to this many values, a scan is as quick as a walk.
+constexpr double kMostValuesToScan = 1 << 18;
+
+// In how many directions the rows spread around each other: the squared distance to a row's n-th
+// neighbour grows as n^(2 / that). It is 0 where the sample cannot tell.
+double local_dimension(Rows sample, Metric metric, Job& job) {
+  if (sample.count() < kSampleRows / 4) return 0;
+  if (metric != Metric::cosine) metric = Metric::l2;
+  const RowTable table({.dimension = sample.dimension, .metric = metric, .quantize = {}},
+                       {std::as_bytes(sample.values), nullptr}, {}, job);
+  const float growth = distance_growth(draw_probes(table.originals(), job), metric);
+  return growth > 0 ? 2 / growth : 0;
+}
+
+class AutoRecipe final : public Recipe {
+ public:
+  explicit AutoRecipe(OptionReader& options)
+      : dimension_(options.dimension()),
+        metric_(options.metric()),
+        budget_(options.memory_budget()),
+        expected_rows_(options.number("expected-vector-count", 1)),
+        chosen_(choose(expected_rows_, 0)) {}
+
+  std::size_t dimension() const override { return dimension_; }
+  std::uint64_t estimate_size(std::uint64_t count) const override {
+    return choose(count, 0)->estimate_size(count);
+  }
+  void check_rows(Rows rows, Job& job) const override { chosen_->check_rows(rows, job); }
+
+  std::size_t sample_size() const override { return kSampleRows; }
+  void train(Rows sample, Job& job) override {
+    // An index that starts empty is meant to grow.
+    const auto rows = sample.count() == 0 && expected_rows_ == 1 ? std::nullopt : expected_rows_;
+    chosen_ = choose(rows, local_dimension(sample, metric_, job));
+    chosen_->train(sample, job);
+  }
+
+  std::unique_ptr<Assembler> assembler() const override { return chosen_->assembler(); }
+  std::shared_ptr<const Engine> build(Rows rows, Ids ids, Job& job) const override {
+    return chosen_->build(rows, ids, job);
+  }
+
+ private:
+  OptionMap type_for(double rows, double spread) const {
+    const auto dimension = static_cast<double>(dimension_);
+    const auto budget = static_cast<double>(budget_);
+    // About how many rows a walk scores for the default recall. A scan does four for each.
+    const double walked = 100 * std::exp(spread / 9);
+    const bool fits = 5 * dimension * rows <= budget;
+    if (rows * dimension <= kMostValuesToScan || (fits && rows < 4 * walked)) {
+      return {{"type", "flat"}};
+    }
+    // Links and walking codes stay in memory, and the originals in a mapped file.
+    if (rows * (200 + dimension / 2) > budget) return {{"type", "ivf"}};
+    return {{"type", "vamana"}};
+  }
+
+  std::unique_ptr<Recipe> choose(std::optional<std::uint64_t> rows, double spread) const {
+    OptionMap options =
+        rows ? type_for(static_cast<double>(*rows), spread) : OptionMap{{"type", "vamana"}};
+    options["dimension"] = std::to_string(dimension_);
+    options["metric"] = to_string(metric_);
+    options["memory_budget"] = std::to_string(budget_);
+    return make_recipe(OptionReader(options));
+  }
+
+  std::size_t dimension_;
+  Metric metric_;
+  std::uint64_t budget_;
+  std::optional<std::uint64_t> expected_rows_;
+  std::unique_ptr<Recipe> chosen_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recipe> auto_recipe(OptionReader& options) {
+  return std::make_unique<AutoRecipe>(options);
+}
+
+}  // namespace nearmost

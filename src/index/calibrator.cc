@@ -1,0 +1,198 @@
+#include "index/calibrator.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "index/probe_set.h"
+
+namespace nearmost {
+namespace {
+
+constexpr std::array<std::size_t, 3> kMeasuredKs = {1, 10, 100};
+constexpr std::uint64_t kMostRowsToScan = 1000;
+constexpr double kWidestWalk = 8192;
+
+std::vector<std::uint32_t> numbers(std::size_t begin, std::size_t end) {
+  std::vector<std::uint32_t> all(end - begin);
+  std::iota(all.begin(), all.end(), begin);
+  return all;
+}
+
+auto with_effort(const Engine& engine, Effort effort, std::size_t k) {
+  return [&engine, effort, k](SearchOptions& options, QueryStates queries) {
+    // A row that finds itself takes one of the candidates.
+    Effort own = effort;
+    own.candidates += static_cast<double>(options.k - k);
+    own.apply(engine, options);
+    own.apply(queries);
+  };
+}
+
+// Climbs a ladder of efforts for one k, on the first few probes.
+class Ladder {
+ public:
+  Ladder(const Engine& engine, const ProbeSet& probes, std::size_t k, Job& job)
+      : engine_(engine), probes_(probes), k_(k), job_(job), kind_(engine.search_kind()) {}
+
+  RecallCurve climb(std::size_t probe_count) const {
+    const auto k = static_cast<double>(k_);
+    const auto rows = static_cast<double>(engine_.info().count);
+    const bool walks = kind_.walks_graph || kind_.reads_sectors;
+    Step step{.effort = {walks ? std::max(k, 4.0) : 1, k + std::ceil(k / 4)},
+              .right = std::vector<std::size_t>(probe_count)};
+    RecallCurve curve{.k = k_, .points = {}};
+    for (;;) {
+      step = measured(step, step.effort);
+      const bool is_widest = step.effort.width >= widest();
+      while (kind_.scales && engine_.fidelity() == Fidelity::refinable &&
+             step.assured_recall < kTopMeasuredRecall && step.effort.candidates < rows / 16) {
+        Step finer = measured(step, {step.effort.width, std::ceil(1.5 * step.effort.candidates)});
+        if (!is_widest && finer.recall - step.recall < 0.1 * (1 - step.recall)) break;
+        if (is_widest) add_point(step, curve);
+        step = std::move(finer);
+      }
+      add_point(step, curve);
+      if (step.assured_recall >= kTopMeasuredRecall) return curve;
+      // A walk pays several times as much for a row as a scan does.
+      curve.ends_in_scan = walks ? step.rows_scanned > rows / 2 : is_widest;
+      if (curve.ends_in_scan || is_widest) return curve;
+      step.effort.width = std::min(std::ceil(1.5 * step.effort.width), widest());
+    }
+  }
+
+ private:
+  struct Step {
+    Effort effort;
+    std::vector<std::size_t> right;  // for each probe
+    double recall = 0;
+    double assured_recall = 0;
+    double rows_scanned = 0;
+  };
+
+  double widest() const {
+    if (kind_.walks_graph || kind_.reads_sectors) return kWidestWalk;
+    // The margin leaves out no list at four times their number.
+    return kind_.probes_lists ? 4 * std::stod(engine_.info().details.at("nlist")) : 1;
+  }
+
+  // A probe that had all its neighbours with less effort is taken to keep them.
+  Step measured(const Step& before, Effort effort) const {
+    Step step{.effort = effort, .right = before.right};
+    std::vector<std::uint32_t> lacking = numbers(0, step.right.size());
+    std::erase_if(lacking, [&](std::uint32_t probe) { return step.right[probe] == k_; });
+    const auto outcomes = probes_.judge(lacking, k_, with_effort(engine_, effort, k_), job_);
+    for (std::size_t i = 0; i < lacking.size(); ++i) {
+      step.right[lacking[i]] = outcomes[i].right;
+      step.rows_scanned += static_cast<double>(outcomes[i].rows_scanned) / lacking.size();
+    }
+    double squares = 0;
+    for (const std::size_t right : step.right) {
+      const double share = static_cast<double>(right) / static_cast<double>(k_);
+      step.recall += share;
+      squares += share * share;
+    }
+    const auto count = static_cast<double>(step.right.size());
+    step.recall /= count;
+    const double variance = std::max(0.0, squares / count - step.recall * step.recall);
+    // Two standard errors must not take real recall more than 0.01 below what is promised.
+    const double doubt = std::max(0.0, 2 * std::sqrt(variance / count) - 0.01);
+    step.assured_recall = std::max(0.0, std::floor(1e4 * (step.recall - doubt)) / 1e4);
+    return step;
+  }
+
+  // A step that gains nothing is kept, since the next gain lies beyond it.
+  static void add_point(const Step& step, RecallCurve& curve) {
+    const double before = curve.points.empty() ? 0 : curve.points.back().recall;
+    curve.points.push_back({step.effort, std::max(step.assured_recall, before)});
+  }
+
+  const Engine& engine_;
+  const ProbeSet& probes_;
+  std::size_t k_;
+  Job& job_;
+  SearchKind kind_;
+};
+
+void learn_exactly(const Engine& engine, ProbeSet& probes, std::span<const std::uint32_t> which,
+                   std::size_t k, Job& job) {
+  // The lists that this loads serve the searches that follow.
+  const bool by_lists = engine.search_kind().probes_lists && engine.fidelity() == Fidelity::exact;
+  const std::shared_ptr<const Engine> twin = by_lists ? nullptr : engine.exact_twin();
+  const auto exactly = [&](SearchOptions& options, QueryStates /*queries*/) {
+    if (by_lists) options.width = Nprobe{INT32_MAX};
+    options.linear = !by_lists && !engine.is_sparse();
+    options.refine = true;
+  };
+  probes.learn_truth(twin ? *twin : engine, which, k, exactly, job);
+}
+
+}  // namespace
+
+// Only the probes for the largest k are searched exactly. A search that finds nearly all of their
+// hundred neighbours then stands in for the truth about the first ten of many more.
+RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
+  constexpr std::size_t kExactProbes = 64;
+  constexpr double kOracleRecall = 0.995;
+  const auto [one, ten, hundred] = kMeasuredKs;
+  const std::uint64_t rows = engine.info().count;
+  if (rows <= kMostRowsToScan) return {};
+  job.begin("calibrating", 0);
+  ProbeSet probes = ProbeSet::of_rows(engine, std::clamp<std::size_t>(rows / 128, 128, 768), job);
+  learn_exactly(engine, probes, numbers(0, kExactProbes), hundred, job);
+  RecallCurve widest = Ladder(engine, probes, hundred, job).climb(kExactProbes);
+  const std::vector<std::uint32_t> others = numbers(kExactProbes, probes.size());
+  if (const std::optional<Effort> effort = widest.effort_for(kOracleRecall)) {
+    probes.learn_truth(engine, others, ten, with_effort(engine, *effort, ten), job);
+  } else {
+    learn_exactly(engine, probes, others, ten, job);
+  }
+  return {CalibratedOn::rows,
+          rows,
+          {Ladder(engine, probes, one, job).climb(probes.size()),
+           Ladder(engine, probes, ten, job).climb(std::min<std::size_t>(probes.size(), 384)),
+           std::move(widest)}};
+}
+
+RecallCurves calibrate_on_queries(const Engine& engine, const SparseBuffer& queries, Ids truth,
+                                  Job& job) {
+  // Fewer could not even tell a recall of 0.9 from 1.
+  constexpr std::size_t kLeastQueries = 20;
+  ProbeSet probes(engine, queries);
+  if (probes.size() < kLeastQueries) {
+    reject("it needs at least {} queries, not {}; a few hundred are better", kLeastQueries,
+           probes.size());
+  }
+  if (truth.size() % probes.size() != 0) {
+    reject("there are {} true ids, which is not a row for each of {} queries", truth.size(),
+           probes.size());
+  }
+  if (truth.empty() && engine.fidelity() == Fidelity::lossy) {
+    reject("an {} file holds no original vectors, so give each query's true neighbours as truth",
+           engine.info().type);
+  }
+  RecallCurves measured{CalibratedOn::queries, engine.info().count, {}};
+  const std::size_t known = std::min<std::uint64_t>(
+      {kMeasuredKs.back(), measured.rows, truth.empty() ? SIZE_MAX : truth.size() / probes.size()});
+  if (known == 0) return measured;
+  job.begin("calibrating", 0);
+  if (truth.empty()) {
+    learn_exactly(engine, probes, numbers(0, probes.size()), known, job);
+  } else {
+    probes.adopt_truth(truth);
+  }
+  for (const std::size_t usual : kMeasuredKs) {
+    const std::size_t k = std::min(usual, known);
+    // More results a query make its recall steadier.
+    const std::size_t count = std::min<std::size_t>(probes.size(), k <= 10 ? 4096 : 256);
+    measured.curves.push_back(Ladder(engine, probes, k, job).climb(count));
+    if (k == known) break;
+  }
+  if (!truth.empty() && measured.curves.back().points.back().recall < 0.02) {
+    reject("even the widest search finds hardly any of truth: it must hold the rows' ids");
+  }
+  return measured;
+}
+
+}  // namespace nearmost

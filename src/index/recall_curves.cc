@@ -1,0 +1,145 @@
+#include "index/recall_curves.h"
+
+#include <algorithm>
+#include <cmath>
+#include <locale>
+#include <sstream>
+
+#include "io/container.h"
+
+namespace nearmost {
+namespace {
+
+constexpr std::string_view kSourceKey = "recall.source";
+constexpr std::string_view kRowsKey = "recall.rows";
+constexpr std::string_view kCurvesKey = "recall.curves";
+// A curve that reached the top is trusted for this much more, at twice the effort.
+constexpr double kTopExtrapolatedRecall = 0.999;
+constexpr double kMostEffort = INT32_MAX;
+
+// Beyond 1, `share` extrapolates.
+double blend(double low, double high, double share) { return low * std::pow(high / low, share); }
+
+Effort blend(const Effort& low, const Effort& high, double share) {
+  return {blend(low.width, high.width, share), blend(low.candidates, high.candidates, share)};
+}
+
+// Effort is close to a power of the share missed.
+double log_missed(double recall) { return std::log(1.001 - recall); }
+
+std::int64_t rounded_up(double effort, double most) {
+  return static_cast<std::int64_t>(std::ceil(std::min(effort, most)));
+}
+
+bool is_sound(const RecallCurve& curve) {
+  return curve.k >= 1 && !curve.points.empty() &&
+         std::ranges::all_of(curve.points, [](const CurvePoint& point) {
+           return point.effort.width >= 1 && point.effort.width <= kMostEffort &&
+                  point.effort.candidates >= 1 && point.effort.candidates <= kMostEffort &&
+                  point.recall >= 0 && point.recall <= 1;
+         });
+}
+
+}  // namespace
+
+void Effort::apply(const Engine& engine, SearchOptions& options) const {
+  const SearchKind kind = engine.search_kind();
+  options.width = std::monostate{};
+  if (kind.probes_lists) options.width = Nprobe{rounded_up(width, kMostEffort)};
+  if (kind.walks_graph) options.width = Ef{rounded_up(width, kMostResults)};
+  if (kind.reads_sectors) options.width = ListSize{rounded_up(width, kMostResults)};
+  if (engine.fidelity() != Fidelity::refinable) return;
+  // A caller who asks for refinement gets no less of it than without a target.
+  if (kind.scales && !options.scale_factor) {
+    const double scale = (std::ceil(candidates) + 0.5) / static_cast<double>(options.k);
+    options.scale_factor = std::max(scale, options.refine ? kDefaultScaleFactor : 1);
+  }
+  options.refine = true;
+}
+
+// On every set measured, a wider cap on the lists saved no more rows.
+void Effort::apply(QueryStates queries) const {
+  for (QueryState* state : queries) state->list_margin = static_cast<float>(width / 4);
+}
+
+std::optional<Effort> RecallCurve::effort_for(double target) const {
+  if (target > kTopExtrapolatedRecall) return std::nullopt;
+  const auto high =
+      std::ranges::find_if(points, [&](const CurvePoint& point) { return point.recall >= target; });
+  if (high == points.end()) {
+    const CurvePoint& top = points.back();
+    if (top.recall < kTopMeasuredRecall) return std::nullopt;
+    return Effort{2 * top.effort.width, 2 * top.effort.candidates};
+  }
+  if (high == points.begin()) return high->effort;
+  const CurvePoint& low = high[-1];
+  return blend(low.effort, high->effort,
+               (log_missed(target) - log_missed(low.recall)) /
+                   (log_missed(high->recall) - log_missed(low.recall)));
+}
+
+RecallCurves RecallCurves::of(const Container& container) {
+  const OptionMap& properties = container.properties();
+  const auto source = properties.find(kSourceKey);
+  const auto text = properties.find(kCurvesKey);
+  if (source == properties.end() || text == properties.end()) return {};
+  const bool is_users = source->second == to_string(CalibratedOn::queries);
+  RecallCurves all{.source = is_users ? CalibratedOn::queries : CalibratedOn::rows,
+                   .rows = container.number(kRowsKey, 1, INT64_MAX),
+                   .curves = {}};
+  std::istringstream lines(text->second);
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream numbers(line);
+    numbers.imbue(std::locale::classic());
+    RecallCurve curve;
+    numbers >> curve.k >> curve.ends_in_scan;
+    for (CurvePoint next; numbers >> next.effort.width >> next.effort.candidates >> next.recall;) {
+      curve.points.push_back(next);
+    }
+    if (!numbers.eof() || !is_sound(curve) ||
+        (!all.curves.empty() && curve.k <= all.curves.back().k)) {
+      container.input()->damaged("its recall curves cannot be read");
+    }
+    all.curves.push_back(std::move(curve));
+  }
+  return all;
+}
+
+OptionMap RecallCurves::as_properties() const {
+  if (curves.empty()) return {};
+  std::string text;
+  for (const RecallCurve& curve : curves) {
+    text += fmt::format("{} {:d}", curve.k, curve.ends_in_scan);
+    for (const auto& [effort, recall] : curve.points) {
+      text += fmt::format(" {} {} {}", effort.width, effort.candidates, recall);
+    }
+    text += '\n';
+  }
+  return {{std::string(kSourceKey), std::string(to_string(source))},
+          {std::string(kRowsKey), std::to_string(rows)},
+          {std::string(kCurvesKey), text}};
+}
+
+std::pair<const RecallCurve*, const RecallCurve*> RecallCurves::around(double k) const {
+  const RecallCurve* high = curves.data();
+  while (high != &curves.back() && static_cast<double>(high->k) < k) ++high;
+  const bool is_alone = high == curves.data() || static_cast<double>(high->k) == k;
+  return {is_alone ? high : high - 1, high};
+}
+
+std::optional<Effort> RecallCurves::effort_for(double k, double target, double least_power) const {
+  if (curves.empty()) return std::nullopt;
+  const auto [low, high] = around(k);
+  const std::optional<Effort> at_low = low->effort_for(target);
+  const std::optional<Effort> at_high = low == high ? at_low : high->effort_for(target);
+  if (!at_low || !at_high) return std::nullopt;
+  const double beyond = k / static_cast<double>(high->k);
+  if (low == high && beyond <= 1) return at_high;
+  const double span = std::log(static_cast<double>(high->k) / static_cast<double>(low->k));
+  if (beyond < 1) return blend(*at_low, *at_high, 1 + std::log(beyond) / span);
+  const double power = low == high ? 1 : std::log(at_high->width / at_low->width) / span;
+  return Effort{at_high->width * std::pow(beyond, std::clamp(power, least_power, 1.0)),
+                at_high->candidates * beyond};
+}
+
+}  // namespace nearmost

@@ -1,0 +1,185 @@
+#include "index/targeted_engine.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "index/calibrator.h"
+
+namespace nearmost {
+namespace {
+
+// An unquantised scan has nothing to choose.
+bool is_always_exact(const Engine& engine) {
+  const SearchKind kind = engine.search_kind();
+  return engine.fidelity() == Fidelity::exact && !kind.probes_lists && !kind.walks_graph &&
+         !kind.reads_sectors;
+}
+
+RecallCurves curves_from_rows(const Engine& engine, Job& job) {
+  if (is_always_exact(engine) || engine.is_paimon()) return {};
+  try {
+    return calibrate_on_rows(engine, job);
+  } catch (const Error& error) {
+    // Distances between rows may overflow where those from real queries don't.
+    if (error.code() != ErrorCode::invalid_argument) throw;
+    return {};
+  }
+}
+
+class TargetedEngine final : public Engine {
+ public:
+  TargetedEngine(std::shared_ptr<const Engine> inner, RecallCurves curves)
+      : inner_(std::move(inner)), curves_(std::move(curves)), kind_(inner_->search_kind()) {
+    info_ = inner_->info();
+    if (curves_.curves.empty()) return;
+    info_.details["calibration"] = to_string(curves_.source);
+    if (inner_->is_paimon()) return;
+    if (const auto effort = effort_for(10, kDefaultRecall, {}); effort && !width_name().empty()) {
+      info_.details[std::string(width_name())] = fmt::format("{}", std::ceil(effort->width));
+    }
+  }
+
+  SearchKind search_kind() const override { return kind_; }
+  Fidelity fidelity() const override { return inner_->fidelity(); }
+  bool is_paimon() const override { return inner_->is_paimon(); }
+  float query_limit(const SearchOptions& options) const override {
+    return inner_->query_limit(options);
+  }
+
+  void search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
+              Job& job) const override {
+    inner_->search(queries, resolved(queries, options, filter), filter, job);
+  }
+  void search_sparse(const SparseRows& vectors, QueryStates queries, const SearchOptions& options,
+                     const RowFilter& filter, Job& job) const override {
+    inner_->search_sparse(vectors, queries, resolved(queries, options, filter), filter, job);
+  }
+  GroupFill group_fill(const SearchOptions& options) const override {
+    if (std::holds_alternative<Recall>(options.width)) reject("groups take no recall target");
+    return inner_->group_fill(options);
+  }
+
+  void preload(Job& job) const override { inner_->preload(job); }
+  Verified verify(Job& job) const override { return inner_->verify(job); }
+  void write(Sink& sink, const OptionMap& notes, Job& job) const override {
+    OptionMap all = curves_.as_properties();
+    all.insert(notes.begin(), notes.end());
+    inner_->write(sink, all, job);
+  }
+  std::vector<float> centroids() const override { return inner_->centroids(); }
+  ListContents read_list(std::size_t list) const override { return inner_->read_list(list); }
+
+  std::shared_ptr<const Engine> with_rows(Rows rows, Ids ids, Job& job) const override {
+    return grown(inner_->with_rows(rows, ids, job), job);
+  }
+  std::shared_ptr<const Engine> with_sparse_rows(const SparseRows& rows, Ids ids,
+                                                 Job& job) const override {
+    return grown(inner_->with_sparse_rows(rows, ids, job), job);
+  }
+  std::shared_ptr<const Engine> calibrated_on(const SparseBuffer& queries, Ids truth,
+                                              Job& job) const override {
+    if (is_always_exact(*inner_)) return with_curves(inner_, {});
+    return with_curves(inner_, calibrate_on_queries(*inner_, queries, truth, job));
+  }
+
+ private:
+  std::string_view width_name() const {
+    if (kind_.probes_lists) return "nprobe";
+    if (kind_.walks_graph) return "ef";
+    return kind_.reads_sectors ? "list_size" : "";
+  }
+
+  // Rows cannot stand in for the caller's own queries, so those curves stay.
+  std::shared_ptr<const Engine> grown(std::shared_ptr<const Engine> longer, Job& job) const {
+    const bool is_stale =
+        curves_.source != CalibratedOn::queries && longer->info().count >= 2 * curves_.rows;
+    return is_stale ? calibrated(std::move(longer), job) : with_curves(std::move(longer), curves_);
+  }
+
+  std::optional<Effort> effort_for(std::int64_t results, double target,
+                                   const RowFilter& filter) const {
+    const auto k = static_cast<double>(results);
+    const auto rows = static_cast<double>(info_.count);
+    std::optional<Effort> effort = curves_.effort_for(k, target, kind_.probes_lists ? 0.45 : 0.85);
+    if (!effort) return effort;
+    if (!kind_.probes_lists) {
+      effort->width *= std::pow(rows / static_cast<double>(curves_.rows), 0.25);
+    } else if (const auto allowed = filter.count(); allowed > 0U && allowed < info_.count) {
+      // The allowed rows' first k lie among this many of all the rows. A walk widens by itself.
+      const double ranks = k * rows / static_cast<double>(*allowed);
+      effort->width = std::max(
+          effort->width, curves_.effort_for(ranks, target, 0.45).value_or(Effort{rows}).width);
+    }
+    return effort;
+  }
+
+  // For a target that no measured effort reaches. Gives nothing where a scan is the way.
+  std::optional<Effort> last_resort(const SearchOptions& options, double target) const {
+    if (curves_.curves.empty()) return std::nullopt;
+    const auto [low, high] = curves_.around(static_cast<double>(options.k));
+    const RecallCurve& weaker =
+        low->points.back().recall < high->points.back().recall ? *low : *high;
+    const CurvePoint& top = weaker.points.back();
+    const bool can_scan = fidelity() != Fidelity::lossy;
+    if (can_scan && (weaker.ends_in_scan || top.recall >= kTopMeasuredRecall)) return std::nullopt;
+    if (!std::holds_alternative<Recall>(options.width)) return top.effort;
+    if (can_scan && target == 1) return std::nullopt;
+    reject("recall {} is out of reach: this index reaches {} at k = {}. {}", target,
+           std::min(top.recall, kTopMeasuredRecall), weaker.k,
+           can_scan ? "Ask for that, or for 1, which scans every row"
+                    : "Ask for that, or build with more bits or a type that keeps the originals");
+  }
+
+  bool takes_default_target(const SearchOptions& options) const {
+    // The scale factor is the only width that a flat index has.
+    const bool has_width = options.width.index() != 0 ||
+                           options.max_initial_filter_expansion_factor ||
+                           (options.scale_factor && width_name().empty());
+    return !has_width && !options.linear && !is_paimon();
+  }
+
+  SearchOptions resolved(QueryStates queries, SearchOptions options,
+                         const RowFilter& filter) const {
+    const auto* given = std::get_if<Recall>(&options.width);
+    if (given == nullptr && !takes_default_target(options)) return options;
+    if (is_paimon() && curves_.source == CalibratedOn::nothing) {
+      fail(
+          ErrorCode::failed_precondition,
+          "an {} file has no room for a recall curve: call calibrate first, with typical queries{}",
+          info_.type, fidelity() == Fidelity::lossy ? " and their true neighbours" : "");
+    }
+    if (is_always_exact(*inner_)) return options;
+    const double target = given != nullptr ? given->target : kDefaultRecall;
+    std::optional<Effort> effort = effort_for(options.k, target, filter);
+    if (!effort) effort = last_resort(options, target);
+    const bool asked_to_refine = options.refine;
+    if (effort) {
+      effort->apply(*inner_, options);
+      effort->apply(queries);
+      for (QueryState* state : queries) state->stats.calibration = curves_.source;
+    } else {
+      options.linear = options.refine = true;
+    }
+    // Groups are merged from several searches of the first stage.
+    if (filter.positions != nullptr) options.refine = asked_to_refine;
+    return options;
+  }
+
+  std::shared_ptr<const Engine> inner_;
+  RecallCurves curves_;
+  SearchKind kind_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Engine> with_curves(std::shared_ptr<const Engine> engine,
+                                          RecallCurves curves) {
+  return std::make_shared<TargetedEngine>(std::move(engine), std::move(curves));
+}
+
+std::shared_ptr<const Engine> calibrated(std::shared_ptr<const Engine> engine, Job& job) {
+  RecallCurves curves = curves_from_rows(*engine, job);
+  return with_curves(std::move(engine), std::move(curves));
+}
+
+}  // namespace nearmost
