@@ -9,7 +9,7 @@ import numpy as np
 from rich.progress import track
 
 from bench.arrays import Vectors
-from bench.data.dictionary import definitions
+from bench.data.dictionary import definitions, headwords
 from bench.data.sources import debian_package, npm_package
 
 QUERY_COUNT = 1000
@@ -47,20 +47,33 @@ def sift() -> tuple[Vectors, Vectors]:
 
 
 def minilm() -> tuple[Vectors, Vectors]:
+    texts = definitions()
+    chosen = np.random.default_rng(0).permutation(len(texts))[: 100_000 + QUERY_COUNT]
+    return _hold_out_queries(embed([texts[i] for i in chosen]))
+
+
+def questions(count: int) -> Vectors:
+    """Short questions about the dictionary's words, which are unlike the rows of `minilm`."""
+    forms = ("what is {}?", "what does {} mean?", "who uses {}?", "where is {} found?")
+    words = np.random.default_rng(0).permutation(headwords())[:count]
+    vectors = embed([forms[i % len(forms)].format(word) for i, word in enumerate(words)])
+    return np.random.default_rng(0).permutation(vectors)
+
+
+def embed(texts: list[str]) -> Vectors:
+    """MiniLM's embeddings, in no particular order."""
     import onnxruntime
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer, Truncation
 
-    repository, row_count, max_tokens, batch_size = "Xenova/all-MiniLM-L6-v2", 100_000, 24, 64
+    repository, max_tokens, batch_size = "Xenova/all-MiniLM-L6-v2", 24, 64
     tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
     tokenizer.padding = None
     tokenizer.truncation = Truncation(max_length=max_tokens)
     model = onnxruntime.InferenceSession(hf_hub_download(repository, "onnx/model_quantized.onnx"))
 
-    texts = definitions()
-    chosen = np.random.default_rng(0).permutation(len(texts))[: row_count + QUERY_COUNT]
     by_length: dict[int, list[list[int]]] = {}
-    for encoding in tokenizer.compile().encode_batch([texts[i] for i in chosen]):
+    for encoding in tokenizer.compile().encode_batch(texts):
         by_length.setdefault(len(encoding.ids), []).append(encoding.ids)
     # Texts of one length share a batch, so no work is spent on padding.
     batches = [
@@ -77,7 +90,7 @@ def minilm() -> tuple[Vectors, Vectors]:
             "token_type_ids": np.zeros_like(tokens),
         }
         parts.append(model.run(None, inputs)[0].mean(axis=1))
-    return _hold_out_queries(np.concatenate(parts))
+    return np.concatenate(parts)
 
 
 def _hold_out_queries(rows: Vectors) -> tuple[Vectors, Vectors]:

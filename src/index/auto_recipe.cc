@@ -31,7 +31,7 @@ class AutoRecipe final : public Recipe {
       : dimension_(options.dimension()),
         metric_(options.metric()),
         budget_(options.memory_budget()),
-        expected_rows_(options.number("expected-vector-count", 1)),
+        expected_rows_(options.number("expected-vector-count", 1).value_or(0)),
         chosen_(choose(expected_rows_, 0)) {}
 
   std::size_t dimension() const override { return dimension_; }
@@ -43,7 +43,7 @@ class AutoRecipe final : public Recipe {
   std::size_t sample_size() const override { return kSampleRows; }
   void train(Rows sample, Job& job) override {
     // An index that starts empty is meant to grow.
-    const auto rows = sample.count() == 0 && expected_rows_ == 1 ? std::nullopt : expected_rows_;
+    const std::uint64_t rows = sample.count() == 0 && expected_rows_ == 1 ? 0 : expected_rows_;
     chosen_ = choose(rows, local_dimension(sample, metric_, job));
     chosen_->train(sample, job);
   }
@@ -68,9 +68,9 @@ class AutoRecipe final : public Recipe {
     return {{"type", "vamana"}};
   }
 
-  std::unique_ptr<Recipe> choose(std::optional<std::uint64_t> rows, double spread) const {
+  std::unique_ptr<Recipe> choose(std::uint64_t rows, double spread) const {
     OptionMap options =
-        rows ? type_for(static_cast<double>(*rows), spread) : OptionMap{{"type", "vamana"}};
+        rows != 0 ? type_for(static_cast<double>(rows), spread) : OptionMap{{"type", "vamana"}};
     options["dimension"] = std::to_string(dimension_);
     options["metric"] = to_string(metric_);
     options["memory_budget"] = std::to_string(budget_);
@@ -80,7 +80,7 @@ class AutoRecipe final : public Recipe {
   std::size_t dimension_;
   Metric metric_;
   std::uint64_t budget_;
-  std::optional<std::uint64_t> expected_rows_;
+  std::uint64_t expected_rows_;  // 0 if unknown
   std::unique_ptr<Recipe> chosen_;
 };
 

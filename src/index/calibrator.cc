@@ -24,7 +24,7 @@ auto with_effort(const Engine& engine, Effort effort, std::size_t k) {
   return [&engine, effort, k](SearchOptions& options, QueryStates queries) {
     // A row that finds itself takes one of the candidates.
     Effort own = effort;
-    own.candidates += static_cast<double>(options.k - k);
+    if (own.candidates != 0) own.candidates += static_cast<double>(options.k - k);
     own.apply(engine, options);
     own.apply(queries);
   };
@@ -40,25 +40,25 @@ class Ladder {
     const auto k = static_cast<double>(k_);
     const auto rows = static_cast<double>(engine_.info().count);
     const bool walks = kind_.walks_graph || kind_.reads_sectors;
-    Step step{.effort = {walks ? std::max(k, 4.0) : 1, k + std::ceil(k / 4)},
+    Step step{.effort = {walks ? std::max(k, 4.0) : 1},
               .right = std::vector<std::size_t>(probe_count)};
     RecallCurve curve{.k = k_, .points = {}};
-    for (;;) {
-      step = measured(step, step.effort);
+    for (Effort effort = step.effort;;) {
+      step = measured(step, effort);
       const bool is_widest = step.effort.width >= widest();
-      while (kind_.scales && engine_.fidelity() == Fidelity::refinable &&
-             step.assured_recall < kTopMeasuredRecall && step.effort.candidates < rows / 16) {
-        Step finer = measured(step, {step.effort.width, std::ceil(1.5 * step.effort.candidates)});
-        if (!is_widest && finer.recall - step.recall < 0.1 * (1 - step.recall)) break;
-        if (is_widest) add_point(step, curve);
-        step = std::move(finer);
+      while (const std::optional<Effort> finer = with_more_refined(step)) {
+        Step next = measured(step, *finer);
+        // Originals are dear to read, so they must mend a fair share of what is missed.
+        if (!is_widest && next.recall - step.recall < 0.2 * (1 - step.recall)) break;
+        add_point(step, curve);
+        step = std::move(next);
       }
       add_point(step, curve);
       if (step.assured_recall >= kTopMeasuredRecall) return curve;
       // A walk pays several times as much for a row as a scan does.
       curve.ends_in_scan = walks ? step.rows_scanned > rows / 2 : is_widest;
       if (curve.ends_in_scan || is_widest) return curve;
-      step.effort.width = std::min(std::ceil(1.5 * step.effort.width), widest());
+      effort = {std::min(std::ceil(1.5 * effort.width), widest()), step.effort.candidates};
     }
   }
 
@@ -77,11 +77,27 @@ class Ladder {
     return kind_.probes_lists ? 4 * std::stod(engine_.info().details.at("nlist")) : 1;
   }
 
-  // A probe that had all its neighbours with less effort is taken to keep them.
+  std::optional<Effort> with_more_refined(const Step& step) const {
+    const auto [width, candidates] = step.effort;
+    if (engine_.fidelity() != Fidelity::refinable || step.assured_recall >= kTopMeasuredRecall) {
+      return std::nullopt;
+    }
+    if (candidates == 0) return Effort{width, std::ceil(1.5 * static_cast<double>(k_))};
+    if (!kind_.scales || 16 * candidates > static_cast<double>(engine_.info().count)) {
+      return std::nullopt;
+    }
+    return Effort{width, 2 * candidates};
+  }
+
+  // A probe that had all its neighbours with less effort is taken to keep them. Among estimates,
+  // though, further rows may push them out, until most of the near rows have been seen.
   Step measured(const Step& before, Effort effort) const {
     Step step{.effort = effort, .right = before.right};
     std::vector<std::uint32_t> lacking = numbers(0, step.right.size());
-    std::erase_if(lacking, [&](std::uint32_t probe) { return step.right[probe] == k_; });
+    if (engine_.fidelity() == Fidelity::exact || before.recall > 0.93 ||
+        effort.width == before.effort.width) {
+      std::erase_if(lacking, [&](std::uint32_t probe) { return step.right[probe] == k_; });
+    }
     const auto outcomes = probes_.judge(lacking, k_, with_effort(engine_, effort, k_), job_);
     for (std::size_t i = 0; i < lacking.size(); ++i) {
       step.right[lacking[i]] = outcomes[i].right;
@@ -144,7 +160,8 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   RecallCurve widest = Ladder(engine, probes, hundred, job).climb(kExactProbes);
   const std::vector<std::uint32_t> others = numbers(kExactProbes, probes.size());
   if (const std::optional<Effort> effort = widest.effort_for(kOracleRecall)) {
-    probes.learn_truth(engine, others, ten, with_effort(engine, *effort, ten), job);
+    const Effort refined{effort->width, std::max<double>(effort->candidates, hundred)};
+    probes.learn_truth(engine, others, ten, with_effort(engine, refined, ten), job);
   } else {
     learn_exactly(engine, probes, others, ten, job);
   }

@@ -68,7 +68,7 @@ void ProbeSet::learn_truth(const Engine& oracle, std::span<const std::uint32_t> 
       if (hit.position == probe.position) {
         probe.own_distance = hit.distance;
       } else {
-        probe.distances.push_back(hit.distance);
+        probe.neighbours.push_back(hit);
       }
     }
     for (const Hit& hit : hits) {
@@ -88,7 +88,8 @@ void ProbeSet::adopt_truth(Ids ids) {
   }
 }
 
-std::size_t ProbeSet::Probe::count_right(std::span<const Hit> hits, std::size_t k) const {
+std::size_t ProbeSet::Probe::count_right(std::span<const Hit> hits, std::size_t k,
+                                         bool are_exact) const {
   if (!ids.empty()) {
     const auto wanted = std::span(ids).first(k);
     return std::ranges::count_if(wanted, [&](std::int64_t id) {
@@ -96,13 +97,18 @@ std::size_t ProbeSet::Probe::count_right(std::span<const Hit> hits, std::size_t 
     });
   }
   // An oracle that came back short vouches for no distance.
-  const float reach = distances.size() < k ? kInfinity : distances[k - 1];
+  const float reach = neighbours.size() < k ? kInfinity : neighbours[k - 1].distance;
   // A row's copies are hidden along with it, and a real query would find them at once.
-  const auto is_copy = [&](float distance) { return distance == own_distance; };
+  const auto is_copy = [&](const Hit& hit) { return hit.distance == own_distance; };
   const auto copies = std::ranges::count_if(
-      distances, [&](float distance) { return distance <= reach && is_copy(distance); });
-  const auto others = std::ranges::count_if(hits, [&](const Hit& hit) {
-    return hit.distance <= reach && !is_copy(hit.distance) && hit.position != position;
+      neighbours, [&](const Hit& hit) { return hit.distance <= reach && is_copy(hit); });
+  const auto others = std::ranges::count_if(hits, [&](Hit hit) {
+    if (!are_exact) {
+      const auto known = std::ranges::find(neighbours, hit.position, &Hit::position);
+      if (known == neighbours.end()) return false;
+      hit = *known;
+    }
+    return hit.distance <= reach && !is_copy(hit) && hit.position != position;
   });
   return std::min<std::size_t>(copies + others, k);
 }
@@ -110,11 +116,16 @@ std::size_t ProbeSet::Probe::count_right(std::span<const Hit> hits, std::size_t 
 std::vector<ProbeSet::Outcome> ProbeSet::judge(std::span<const std::uint32_t> which, std::size_t k,
                                                Prepare prepare, Job& job) const {
   std::vector<Outcome> outcomes(which.size());
+  bool are_exact = false;
+  const auto set_up = [&](SearchOptions& options, QueryStates queries) {
+    prepare(options, queries);
+    are_exact = options.refine || engine_.fidelity() == Fidelity::exact;
+  };
   const auto count = [&](std::size_t i, QueryState& state) {
-    outcomes[i] = {probes_[which[i]].count_right(state.best.unordered(), k),
+    outcomes[i] = {probes_[which[i]].count_right(state.best.unordered(), k, are_exact),
                    state.stats.rows_scanned};
   };
-  search(engine_, which, k, engine_.search_kind().walks_graph, prepare, count, job);
+  search(engine_, which, k, engine_.search_kind().walks_graph, set_up, count, job);
   return outcomes;
 }
 

@@ -43,11 +43,11 @@ class ProbeSet {
     std::optional<std::uint32_t> position;
     std::optional<std::uint32_t> first_copy;
     std::optional<float> own_distance;
-    // The true neighbours, nearest first, by one or the other.
-    std::vector<float> distances;
+    // The true neighbours, nearest first: as they were found, or as the caller named them.
+    std::vector<Hit> neighbours;
     std::vector<std::int64_t> ids;
 
-    std::size_t count_right(std::span<const Hit> hits, std::size_t k) const;
+    std::size_t count_right(std::span<const Hit> hits, std::size_t k, bool are_exact) const;
   };
 
   void search(const Engine& engine, std::span<const std::uint32_t> which, std::size_t k,

@@ -21,7 +21,10 @@ constexpr double kMostEffort = INT32_MAX;
 double blend(double low, double high, double share) { return low * std::pow(high / low, share); }
 
 Effort blend(const Effort& low, const Effort& high, double share) {
-  return {blend(low.width, high.width, share), blend(low.candidates, high.candidates, share)};
+  const bool both_refine = low.candidates != 0 && high.candidates != 0;
+  return {blend(low.width, high.width, share), both_refine
+                                                   ? blend(low.candidates, high.candidates, share)
+                                                   : std::max(low.candidates, high.candidates)};
 }
 
 // Effort is close to a power of the share missed.
@@ -35,7 +38,7 @@ bool is_sound(const RecallCurve& curve) {
   return curve.k >= 1 && !curve.points.empty() &&
          std::ranges::all_of(curve.points, [](const CurvePoint& point) {
            return point.effort.width >= 1 && point.effort.width <= kMostEffort &&
-                  point.effort.candidates >= 1 && point.effort.candidates <= kMostEffort &&
+                  point.effort.candidates >= 0 && point.effort.candidates <= kMostEffort &&
                   point.recall >= 0 && point.recall <= 1;
          });
 }
@@ -48,7 +51,7 @@ void Effort::apply(const Engine& engine, SearchOptions& options) const {
   if (kind.probes_lists) options.width = Nprobe{rounded_up(width, kMostEffort)};
   if (kind.walks_graph) options.width = Ef{rounded_up(width, kMostResults)};
   if (kind.reads_sectors) options.width = ListSize{rounded_up(width, kMostResults)};
-  if (engine.fidelity() != Fidelity::refinable) return;
+  if (engine.fidelity() != Fidelity::refinable || candidates == 0) return;
   // A caller who asks for refinement gets no less of it than without a target.
   if (kind.scales && !options.scale_factor) {
     const double scale = (std::ceil(candidates) + 0.5) / static_cast<double>(options.k);

@@ -13,8 +13,9 @@ class Container;
 
 // How hard a search works. Fractions are rounded up.
 struct Effort {
-  double width = 1;       // nprobe, ef or list_size
-  double candidates = 1;  // how many are refined, where the type has a scale_factor
+  double width = 1;  // nprobe, ef or list_size
+  // How many are refined, or 0. Only types with a scale_factor heed the number.
+  double candidates = 0;
 
   // Sets the width and the refinement of `options`, whose k is the one to search for.
   void apply(const Engine& engine, SearchOptions& options) const;

@@ -8,15 +8,16 @@
 namespace nearmost {
 namespace {
 
-// An unquantised scan has nothing to choose.
-bool is_always_exact(const Engine& engine) {
+// An unquantised scan has nothing to choose, and nor has a sparse one: it loses next to nothing by
+// rounding, and refines under an explicit target.
+bool needs_no_curves(const Engine& engine) {
   const SearchKind kind = engine.search_kind();
-  return engine.fidelity() == Fidelity::exact && !kind.probes_lists && !kind.walks_graph &&
-         !kind.reads_sectors;
+  const bool is_scan = !kind.probes_lists && !kind.walks_graph && !kind.reads_sectors;
+  return is_scan && (engine.fidelity() == Fidelity::exact || engine.is_sparse());
 }
 
 RecallCurves curves_from_rows(const Engine& engine, Job& job) {
-  if (is_always_exact(engine) || engine.is_paimon()) return {};
+  if (needs_no_curves(engine) || engine.is_paimon()) return {};
   try {
     return calibrate_on_rows(engine, job);
   } catch (const Error& error) {
@@ -78,7 +79,7 @@ class TargetedEngine final : public Engine {
   }
   std::shared_ptr<const Engine> calibrated_on(const SparseBuffer& queries, Ids truth,
                                               Job& job) const override {
-    if (is_always_exact(*inner_)) return with_curves(inner_, {});
+    if (needs_no_curves(*inner_)) return with_curves(inner_, {});
     return with_curves(inner_, calibrate_on_queries(*inner_, queries, truth, job));
   }
 
@@ -92,7 +93,7 @@ class TargetedEngine final : public Engine {
   // Rows cannot stand in for the caller's own queries, so those curves stay.
   std::shared_ptr<const Engine> grown(std::shared_ptr<const Engine> longer, Job& job) const {
     const bool is_stale =
-        curves_.source != CalibratedOn::queries && longer->info().count >= 2 * curves_.rows;
+        curves_.source != CalibratedOn::queries && 4 * longer->info().count >= 5 * curves_.rows;
     return is_stale ? calibrated(std::move(longer), job) : with_curves(std::move(longer), curves_);
   }
 
@@ -103,6 +104,7 @@ class TargetedEngine final : public Engine {
     std::optional<Effort> effort = curves_.effort_for(k, target, kind_.probes_lists ? 0.45 : 0.85);
     if (!effort) return effort;
     if (!kind_.probes_lists) {
+      // Walks lengthen as a graph grows past its calibration.
       effort->width *= std::pow(rows / static_cast<double>(curves_.rows), 0.25);
     } else if (const auto allowed = filter.count(); allowed > 0U && allowed < info_.count) {
       // The allowed rows' first k lie among this many of all the rows. A walk widens by itself.
@@ -148,7 +150,10 @@ class TargetedEngine final : public Engine {
           "an {} file has no room for a recall curve: call calibrate first, with typical queries{}",
           info_.type, fidelity() == Fidelity::lossy ? " and their true neighbours" : "");
     }
-    if (is_always_exact(*inner_)) return options;
+    if (needs_no_curves(*inner_)) {
+      options.refine |= given != nullptr;
+      return options;
+    }
     const double target = given != nullptr ? given->target : kDefaultRecall;
     std::optional<Effort> effort = effort_for(options.k, target, filter);
     if (!effort) effort = last_resort(options, target);

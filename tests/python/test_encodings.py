@@ -29,15 +29,16 @@ def test_codes_serve_the_first_stage_and_originals_refine(kind, metric, quantize
     assert_same(index.search(queries), built.search(queries))
     truth = true_distances(queries, rows, metric)
     exact = nm.build(rows, type="flat", metric=metric).search(queries)
-    first_stage = index.search(queries)
+    first_stage = index.search(queries, **({"linear": True} if kind == "flat" else {"ef": 60}))
     assert recall(first_stage.ids, truth) >= least_recall
+    assert recall(index.search(queries).ids, truth) >= 0.92
     assert not np.array_equal(first_stage.distances, exact.distances)
     ids, distances = index.search(queries, refine=True)
     assert recall(ids, truth) >= max(0.85, least_recall)
     np.testing.assert_allclose(distances, np.take_along_axis(truth, ids, 1), rtol=1e-4, atol=1e-5)
     assert_same(index.search(queries, linear=True, refine=True), exact)
     flat = nm.build(rows, type="flat", metric=metric, quantize=quantize)
-    assert_same(index.search(queries, linear=True), flat.search(queries))
+    assert_same(index.search(queries, linear=True), flat.search(queries, linear=True))
 
 
 @pytest.mark.parametrize(("quantize", "steps"), [("int8", 254), ("int4", 15)])
@@ -50,14 +51,18 @@ def test_a_first_stage_score_is_the_metric_on_both_decoded_vectors(quantize, ste
     rows, queries = gaussian(50, 10), gaussian(5, 10, seed=1)
     index = nm.build(rows, type="flat", metric="inner_product", quantize=quantize, rotate=False)
     expected = np.sort(true_distances(decoded(queries), decoded(rows), "inner_product"))
-    np.testing.assert_allclose(index.search(queries, k=50).distances, expected, atol=1e-4)
+    np.testing.assert_allclose(
+        index.search(queries, k=50, linear=True).distances, expected, atol=1e-4
+    )
 
 
 def test_refining_takes_scale_factor_times_k_and_applies_the_radius_last():
     rows, queries = gaussian(3000, 16), gaussian(50, 16, seed=1)
     index = nm.build(rows, type="flat", metric="l2", quantize="int4")
     same_rows = index.search(queries, refine=True, scale_factor=0.5).ids
-    np.testing.assert_array_equal(np.sort(same_rows), np.sort(index.search(queries).ids))
+    np.testing.assert_array_equal(
+        np.sort(same_rows), np.sort(index.search(queries, linear=True).ids)
+    )
     exact = nm.build(rows, type="flat", metric="l2")
     for query in queries:
         radius = exact.search(query).distances[4]
@@ -83,7 +88,7 @@ def test_narrow_inputs_are_scored_as_if_widened(kind, dtype, numpy_type):
 @pytest.mark.parametrize(("kind", "quantize"), [("flat", "int8"), ("hnsw", "int8"), ("hnsw", None)])
 def test_offsets_and_outliers_do_not_spoil_codes(kind, quantize):
     rows, queries = gaussian(20_000, 128), gaussian(100, 128, seed=1)
-    width = {"ef": 400} if kind == "hnsw" else {}
+    width = {"ef": 400} if kind == "hnsw" else {"linear": True}
 
     def recall_with(offset, outlier):
         changed = rows + offset

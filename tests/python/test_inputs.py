@@ -106,7 +106,7 @@ def test_one_query_gives_a_row_and_a_batch_a_matrix():
         (lambda: INDEX.search([[1] * 6, [1]]), "queries must be"),
         (lambda: INDEX.search(ROWS[None]), "3 axes"),
         (lambda: nm.build(ROWS, type="flat"), "metric is required"),
-        (lambda: nm.build(ROWS, metric="l2"), "type is required"),
+        (lambda: nm.build(ROWS, metric="l2", m=8), "not an option of type=auto"),
         (lambda: nm.build(ROWS[0], type="flat", metric="l2"), "matrix"),
         (lambda: nm.build(ROWS[:, :0], type="flat", metric="l2"), "dimension must be"),
         (lambda: nm.build(ROWS, [1, 2], type="flat", metric="l2"), "2 ids for 1200"),

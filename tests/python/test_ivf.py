@@ -39,8 +39,9 @@ def test_probing_every_list_equals_flat(metric, storage):
     flat = nm.build(rows, type="flat", metric=metric, **storage)
     ivf = nm.open(to_bytes(nm.build(rows, type="ivf", metric=metric, nlist=20, **storage)))
     for options in ({}, {"refine": True, "scale_factor": 2.5}, {"linear": True, "refine": True}):
-        assert_same(ivf.search(queries, nprobe=20, **options), flat.search(queries, **options))
-    assert np.mean(ivf.search(queries, nprobe=6).ids == flat.search(queries).ids) > 0.9
+        scan = flat.search(queries, **{"scale_factor": 10, **options})
+        assert_same(ivf.search(queries, nprobe=20, **options), scan)
+    assert np.mean(ivf.search(queries, nprobe=6).ids == flat.search(queries, linear=True).ids) > 0.9
 
 
 @pytest.mark.parametrize("quantize", ["fp32", "int8"])
@@ -51,7 +52,7 @@ def test_an_index_grown_from_nothing_equals_flat_at_every_size(quantize):
     for batch in np.split(ROWS, [1, 7, 300, 310, 1500]):
         flat.add(batch)
         ivf.add(batch)
-        assert_same(ivf.search(QUERIES), flat.search(QUERIES))
+        assert_same(ivf.search(QUERIES, nprobe=1000), flat.search(QUERIES, linear=True))
 
 
 def test_a_small_quantised_index_still_equals_flat_after_doubling():
@@ -63,7 +64,7 @@ def test_a_small_quantised_index_still_equals_flat_after_doubling():
     for index in (flat, ivf):
         index.search(QUERIES)
         index.add(ROWS[300:700])
-    assert_same(ivf.search(QUERIES, nprobe=1000), flat.search(QUERIES))
+    assert_same(ivf.search(QUERIES, nprobe=1000), flat.search(QUERIES, linear=True))
 
 
 @both_types

@@ -132,9 +132,10 @@ def test_refinement_undoes_fp16_rounding(type):
     rounded = true_results(halved(QUERIES), halved(ROWS[:1000]), 10)
     exact = true_results(QUERIES, ROWS[:1000], 10)
     assert not np.array_equal(rounded[1], exact[1])
-    for linear in (False, True):
-        assert_same(index.search(QUERIES, linear=linear), rounded)
-        assert_same(index.search(QUERIES, linear=linear, refine=True), exact)
+    for how in ({"ef": 100} if type == "hnsw" else {}, {"linear": True}):
+        assert_same(index.search(QUERIES, **how), rounded)
+        assert_same(index.search(QUERIES, **how, refine=True), exact)
+    assert_same(index.search(QUERIES, recall=0.99), exact)
 
 
 def test_scale_factor_sets_how_many_are_refined_and_the_radius_applies_after():
@@ -252,7 +253,6 @@ def test_a_bad_row_is_named_and_changes_nothing(rows, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "must be flat or hnsw"),
         ({"type": "vamana"}, "must be flat or hnsw, not 'vamana'"),
         ({"type": "flat", "metric": "cosine"}, "is inner_product, not cosine"),
         ({"type": "flat", "quantize": "int8"}, "quantize must be one of fp32, fp16"),
