@@ -1,0 +1,3 @@
+from nearmost_cli import main
+
+raise SystemExit(main())

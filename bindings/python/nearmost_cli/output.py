@@ -1,0 +1,58 @@
+"""Rows of JSON values as a table, JSON Lines or CSV."""
+
+import csv
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+from nearmost_cli.cells import guarded
+from nearmost_cli.messages import printable
+
+Rows = Iterable[Sequence[Any]]
+WIDEST_CELL = 80
+
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def chosen_format(asked: str | None) -> str:
+    return asked or ("table" if sys.stdout.isatty() else "jsonl")
+
+
+def print_rows(columns: Sequence[str], rows: Rows, format: str | None) -> None:
+    write = {"table": write_table, "jsonl": write_jsonl, "csv": write_csv}[chosen_format(format)]
+    write(columns, rows, sys.stdout)
+
+
+def write_jsonl(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
+    file.writelines(_as_json(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
+
+
+def write_csv(columns: Sequence[str], rows: Rows, file: TextIO, delimiter: str = ",") -> None:
+    def cell(value: Any) -> str:
+        if value is None:
+            return ""
+        return guarded(value) if isinstance(value, str) else _as_json(value)
+
+    writer = csv.writer(file, delimiter=delimiter)
+    writer.writerow(map(cell, columns))
+    writer.writerows(map(cell, row) for row in rows)
+
+
+def write_table(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
+    # Only Rich's measures of wide characters: its tables take seconds for a batch of queries.
+    from rich.cells import cell_len, set_cell_size
+
+    def cell(value: Any) -> str:
+        text = printable(value if isinstance(value, str) else _as_json(value))
+        return text if cell_len(text) <= WIDEST_CELL else set_cell_size(text, WIDEST_CELL - 1) + "…"
+
+    body = list(rows)
+    laid_out = []
+    for position, name in enumerate(columns):
+        values = [row[position] for row in body]
+        texts = [name, *("" if value is None else cell(value) for value in values)]
+        width = max(map(cell_len, texts))
+        is_numeric = set(map(type, values)) <= {int, float, type(None)}
+        laid_out.append([t.rjust(width) if is_numeric else set_cell_size(t, width) for t in texts])
+    file.writelines("  ".join(line).rstrip() + "\n" for line in zip(*laid_out, strict=True))
