@@ -47,8 +47,8 @@ struct RemoteOptions {
   // How often a request is repeated after a failure that may pass. The delay doubles each time.
   std::size_t retries = 5;
   Seconds retry_delay{0.1};
-  // The most requests in flight. Concurrent searches divide them.
-  std::size_t connections = 64;
+  // The most requests in flight. The reads that a process makes at once divide them.
+  std::size_t connections = 128;
 };
 
 // From text, with the fields' names as keys, times in seconds, and `access_key_id`,

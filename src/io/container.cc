@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 
 #include "io/checksum.h"
 #include "io/output.h"
+#include "io/read_scope.h"
 
 namespace nearmost {
 namespace {
@@ -13,6 +15,7 @@ namespace {
 constexpr std::array<char, 8> kMagic = {'N', 'E', 'A', 'R', 'M', 'O', 'S', 'T'};
 constexpr std::uint32_t kVersion = 1;
 constexpr std::size_t kSectionAlignment = kCacheLine;
+constexpr std::size_t kLeastBlockBytes = 64;
 
 struct Header {
   std::array<char, 8> magic = kMagic;
@@ -29,10 +32,19 @@ struct Header {
 };
 static_assert(sizeof(Header) == kFileHeaderBytes);
 
+std::string block_property(std::string_view section) {
+  return fmt::format("block_bytes.{}", section);
+}
+
+std::size_t block_bytes_in(const ContainerContents& contents, std::string_view section) {
+  const auto found = contents.properties.find(block_property(section));
+  return found == contents.properties.end() ? Section::kBlockBytes : std::stoul(found->second);
+}
+
 // Sections have no stored offsets: each starts at the next aligned place after the one before.
-Extent place_after(std::uint64_t& end, std::uint64_t size) {
+Extent place_after(std::uint64_t& end, std::uint64_t size, std::size_t block_bytes) {
   const Extent extent{round_up(end, kSectionAlignment), size};
-  end = extent.offset + size + Section::checksum_bytes(size);
+  end = extent.offset + size + Section::checksum_bytes(size, block_bytes);
   return extent;
 }
 
@@ -59,24 +71,24 @@ std::vector<std::byte> encode_directory(const ContainerContents& contents) {
   return bytes;
 }
 
-void write_section(const Column& column, Output& out, Job& job) {
+void write_section(const Column& column, std::size_t block_bytes, Output& out, Job& job) {
   std::vector<std::uint64_t> checksums;
   std::vector<std::byte> partial;
   const auto put_block = [&](std::span<const std::byte> block) {
     checksums.push_back(checksum(block, out.position()));
     out.write(block);
-    job.advance(block.size());
   };
   const auto put = [&](std::span<const std::byte> bytes) {
+    job.advance(bytes.size());
     while (!bytes.empty()) {
-      const auto piece = bytes.first(std::min(bytes.size(), Section::kBlockBytes - partial.size()));
+      const auto piece = bytes.first(std::min(bytes.size(), block_bytes - partial.size()));
       bytes = bytes.subspan(piece.size());
-      if (piece.size() == Section::kBlockBytes) {
+      if (piece.size() == block_bytes) {
         put_block(piece);
         continue;
       }
       partial.insert(partial.end(), piece.begin(), piece.end());
-      if (partial.size() == Section::kBlockBytes) put_block(std::exchange(partial, {}));
+      if (partial.size() == block_bytes) put_block(std::exchange(partial, {}));
     }
   };
   column.stream(put, job);
@@ -86,13 +98,17 @@ void write_section(const Column& column, Output& out, Job& job) {
 
 }  // namespace
 
+void ContainerContents::set_block_bytes(std::string_view name, std::size_t power_of_two) {
+  set(block_property(name), power_of_two);
+}
+
 void write_container(const ContainerContents& contents, Sink& sink, Job& job) {
   const std::vector<std::byte> directory = encode_directory(contents);
   Header header{.directory_bytes = static_cast<std::uint32_t>(directory.size()),
                 .file_bytes = sizeof(Header) + directory.size(),
                 .directory_checksum = checksum(directory)};
   for (const auto& [name, column] : contents.columns)
-    place_after(header.file_bytes, column.bytes());
+    place_after(header.file_bytes, column.bytes(), block_bytes_in(contents, name));
   header.own_checksum = header.expected_checksum();
 
   job.begin("writing", header.file_bytes);
@@ -101,7 +117,7 @@ void write_container(const ContainerContents& contents, Sink& sink, Job& job) {
   out.write(directory);
   for (const auto& [name, column] : contents.columns) {
     out.pad_to(round_up(out.position(), kSectionAlignment));
-    write_section(column, out, job);
+    write_section(column, block_bytes_in(contents, name), out, job);
   }
   out.flush();
 }
@@ -153,7 +169,7 @@ void Container::read_directory(std::span<const std::byte> directory) {
     const std::uint64_t size = take_number();
     if (end > size_ || size > size_ - end) input_->damaged("section '{}' is too large", name);
     padding_.push_back({end, round_up(end, kSectionAlignment) - end});
-    sections_[name] = place_after(end, size);
+    sections_[name] = place_after(end, size, block_bytes(name));
   }
   if (end != size_) input_->damaged("its sections end at byte {}, not {}", end, size_);
 }
@@ -171,6 +187,14 @@ std::uint64_t Container::number(std::string_view key, std::uint64_t least,
   return value;
 }
 
+std::size_t Container::block_bytes(std::string_view name) const {
+  const std::string key = block_property(name);
+  if (!properties_.contains(key)) return Section::kBlockBytes;
+  const std::uint64_t bytes = number(key, kLeastBlockBytes, Section::kBlockBytes);
+  if (!std::has_single_bit(bytes)) input_->damaged("its property '{}' is no power of two", key);
+  return bytes;
+}
+
 Extent Container::extent_of(std::string_view name, std::uint64_t rows,
                             std::size_t row_bytes) const {
   const auto found = sections_.find(name);
@@ -183,12 +207,14 @@ Extent Container::extent_of(std::string_view name, std::uint64_t rows,
 
 Column Container::column(std::string_view name, std::uint64_t rows, std::size_t row_bytes,
                          Placement placement) const {
-  return {std::make_shared<const Section>(input_, extent_of(name, rows, row_bytes), placement),
+  return {std::make_shared<const Section>(input_, extent_of(name, rows, row_bytes), placement,
+                                          block_bytes(name)),
           row_bytes};
 }
 
 void Container::verify(Job& job) const {
   job.begin("verifying", size_);
+  const ReadScope scope(job);
   if (input_->size().value_or(size_) != size_) input_->damaged("bytes follow its last section");
   const Container reread(input_, input_->fetch(Extent{0, sizeof(Header)}).bytes);
   for (const SharedBytes& padding : input_->fetch(reread.padding_).extents) {
@@ -197,7 +223,7 @@ void Container::verify(Job& job) const {
     }
   }
   for (const auto& [name, extent] : reread.sections_) {
-    Section(input_, extent, Placement::mapped)
+    Section(input_, extent, Placement::mapped, reread.block_bytes(name))
         .stream([&](std::span<const std::byte> piece) { job.advance(piece.size()); }, job);
   }
 }

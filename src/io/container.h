@@ -26,6 +26,8 @@ struct ContainerContents {
     properties[std::string(key)] = std::to_string(value);
   }
   void add(std::string_view name, Column column) { columns.emplace_back(name, std::move(column)); }
+  // Checksums a column in smaller blocks than usual, so that a small piece of it is a small read.
+  void set_block_bytes(std::string_view name, std::size_t power_of_two);
 };
 
 void write_container(const ContainerContents& contents, Sink& sink, Job& job);
@@ -44,12 +46,14 @@ class Container {
   std::uint64_t number(std::string_view key, std::uint64_t least, std::uint64_t most) const;
 
   bool has(std::string_view name) const { return sections_.contains(name); }
+  std::size_t block_bytes(std::string_view name) const;
   Column column(std::string_view name, std::uint64_t rows, std::size_t row_bytes,
                 Placement placement = Placement::mapped) const;
 
   template <class T>
   std::vector<T> array(std::string_view name, std::uint64_t count) const {
-    const Section section(input_, extent_of(name, count, sizeof(T)), Placement::mapped);
+    const Section section(input_, extent_of(name, count, sizeof(T)), Placement::mapped,
+                          block_bytes(name));
     return copy_as<T>(section.need_all());
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "io/read_scope.h"
+
 namespace nearmost {
 
 Input::Input(std::shared_ptr<const RangeReader> reader)
@@ -57,7 +59,8 @@ std::size_t Input::read(std::span<const ReadRange> ranges) const {
   std::vector<ReadRange> call;
   std::size_t call_bytes = 0;
   const auto send = [&] {
-    reader_->read(call);
+    ReadScope::charge_for(in_place() ? ReadCost{} : ReadCost{call_bytes, call.size(), 1},
+                          [&] { reader_->read(call); });
     ++calls;
     call.clear();
     call_bytes = 0;
@@ -80,6 +83,7 @@ std::size_t Input::read(std::span<const ReadRange> ranges) const {
 void Input::copy_to(Sink& sink, std::uint64_t size, Job& job) const {
   constexpr std::uint64_t kStep = std::uint64_t{8} << 20;
   job.begin("writing", size);
+  const ReadScope scope(job);
   for (std::uint64_t offset = 0; offset < size; offset += kStep) {
     job.check();
     const SharedBytes piece = fetch(Extent{offset, std::min(kStep, size - offset)});

@@ -9,21 +9,21 @@
 
 namespace nearmost {
 
-// Neighbouring ranges that one request can serve.
+// Neighbouring extents that one request can serve: those numbered from `begin` to before `end`.
 struct RangeRun {
   Extent extent;
-  std::span<const ReadRange> members;
-
-  // Fills the members from the bytes of `extent`.
-  void scatter(std::span<const std::byte> bytes) const;
+  std::size_t begin = 0;
+  std::size_t end = 0;
 };
 
 // A gap this short takes no more bytes than the headers of another request would.
 inline constexpr std::uint64_t kFreeGap = 1024;
 
-// Sorts the ranges by offset, and joins those at most `gap` apart into runs of up to `longest`
-// bytes. The runs point into `ranges`.
-std::vector<RangeRun> join_ranges(std::span<ReadRange> ranges, std::uint64_t gap,
+// Joins extents that are at most `gap` apart into runs of up to `longest` bytes.
+std::vector<RangeRun> join_ranges(std::span<const Extent> by_offset, std::uint64_t gap,
                                   std::uint64_t longest);
+
+// As Input::fetch, with one range for each run. Its extents share their memory.
+Fetched fetch_joined(const Input& input, std::span<const Extent> extents);
 
 }  // namespace nearmost

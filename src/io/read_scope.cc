@@ -1,7 +1,5 @@
 #include "io/read_scope.h"
 
-#include <utility>
-
 #include "nearmost/search.h"
 
 namespace nearmost {
@@ -18,15 +16,31 @@ ReadCost& ReadCost::operator+=(const ReadCost& more) {
   return *this;
 }
 
-void ReadCost::add_to(SearchStats& stats) const {
-  stats.bytes_read += bytes;
-  stats.read_requests += requests;
-  stats.read_rounds += rounds;
+void share_out(const ReadCost& cost, std::span<const ReadShare> shares) {
+  ReadCost left = cost;
+  std::uint64_t weight_left = 0;
+  for (const ReadShare& share : shares) weight_left += share.weight;
+  for (const ReadShare& share : shares) {
+    if (share.weight == 0) continue;
+    const auto take_from = [&](std::uint64_t& amount) {
+      const auto part =
+          static_cast<std::uint64_t>(__uint128_t{amount} * share.weight / weight_left);
+      amount -= part;
+      return part;
+    };
+    share.stats->bytes_read += take_from(left.bytes);
+    share.stats->read_requests += take_from(left.requests);
+    share.stats->read_rounds += cost.rounds;
+    weight_left -= share.weight;
+  }
 }
 
 ReadScope::ReadScope(Job& job) : job_(job), outer_(std::exchange(innermost, this)) {}
 
-ReadScope::~ReadScope() { innermost = outer_; }
+ReadScope::~ReadScope() {
+  innermost = outer_;
+  charge(cost_);
+}
 
 void ReadScope::check() {
   if (innermost != nullptr) innermost->job_.check();

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <utility>
 
 #include "base/job.h"
 
@@ -14,12 +16,20 @@ struct ReadCost {
   std::uint64_t rounds = 0;
 
   ReadCost& operator+=(const ReadCost& more);
-  void add_to(SearchStats& stats) const;
 };
 
+// How much of a read one query was the first to need.
+struct ReadShare {
+  SearchStats* stats;
+  std::uint64_t weight;
+};
+
+// Divides the bytes and requests by weight. Each query with any weight waited for all the rounds.
+void share_out(const ReadCost& cost, std::span<const ReadShare> shares);
+
 // While it lives, this thread's reads belong to one job, however deep they are made: they are
-// counted here, and one that waits for a server ends when the job should. An inner scope hides its
-// reads from an outer one.
+// counted here, and one that waits for a server ends when the job should. What is not taken from
+// a scope passes to the one around it.
 class ReadScope {
  public:
   explicit ReadScope(Job& job);
@@ -27,7 +37,7 @@ class ReadScope {
   ReadScope& operator=(const ReadScope&) = delete;
   ~ReadScope();
 
-  const ReadCost& cost() const { return cost_; }
+  ReadCost take_cost() { return std::exchange(cost_, {}); }
 
   // These act on the thread's innermost scope, if it has one.
   static void check();

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/checksum.h"
+#include "io/read_scope.h"
 
 namespace nearmost {
 namespace {
@@ -14,9 +15,11 @@ constexpr std::size_t kStepBytes = std::size_t{4} << 20;
 
 Section::Section(SharedBytes bytes) : extent_{0, bytes.bytes.size()}, memory_(std::move(bytes)) {}
 
-Section::Section(std::shared_ptr<const Input> input, Extent extent, Placement placement)
+Section::Section(std::shared_ptr<const Input> input, Extent extent, Placement placement,
+                 std::size_t block_bytes)
     : input_(std::move(input)),
       extent_(extent),
+      block_bytes_(block_bytes),
       checked_(ceil_div(extent.size, kBlockBytes)),
       blocks_left_(checked_.size()) {
   if (placement == Placement::mapped && input_->in_place()) {
@@ -45,14 +48,14 @@ void Section::load(std::size_t offset, std::size_t size) const {
 }
 
 void Section::load_blocks(std::size_t first, std::size_t end) const {
-  const Extent blocks = data_of(first, end);
-  const Extent sums = checksums_of(first, end);
+  const std::size_t start = first * kBlockBytes;
+  const Extent blocks{start, std::min(end * kBlockBytes, size()) - start};
+  const Extent sums = checksums_of(blocks);
   std::vector<std::byte> checksums(sums.size);
   std::vector<ReadRange> ranges{{sums.offset, checksums}};
-  if (copy_ != nullptr)
-    ranges.push_back({blocks.offset, {copy_ + first * kBlockBytes, blocks.size}});
+  if (copy_ != nullptr) ranges.push_back({extent_.offset + start, {copy_ + start, blocks.size}});
   input_->read(ranges);
-  check_blocks(first, {data() + first * kBlockBytes, blocks.size}, checksums);
+  check_blocks(start, {data() + start, blocks.size}, checksums);
   for (std::size_t block = first; block < end; ++block) {
     if (std::atomic_ref(checked_.as<std::uint8_t>()[block]).exchange(1) == 0) --blocks_left_;
   }
@@ -61,27 +64,38 @@ void Section::load_blocks(std::size_t first, std::size_t end) const {
 void Section::preload(Job& job) const {
   if (complete()) return;
   job.for_ranges(size(), kStepBytes, [&](std::size_t begin, std::size_t end, std::size_t) {
+    const ReadScope scope(job);
     load(begin, end - begin);
   });
 }
 
 void Section::plan(Extent wanted, std::vector<Extent>& extents) const {
   if (is_addressable()) return;
-  const std::size_t first = wanted.offset / kBlockBytes;
-  const std::size_t end = ceil_div(wanted.offset + wanted.size, kBlockBytes);
-  extents.push_back(data_of(first, end));
-  extents.push_back(checksums_of(first, end));
+  const Extent blocks = blocks_around(wanted);
+  extents.push_back({extent_.offset + blocks.offset, blocks.size});
+  extents.push_back(checksums_of(blocks));
+}
+
+std::span<const std::byte> Section::checked(Extent wanted,
+                                            std::span<const SharedBytes>& fetched) const {
+  if (is_addressable()) return {need(wanted.offset, wanted.size), wanted.size};
+  const std::uint64_t start = blocks_around(wanted).offset;
+  const std::span<const std::byte> blocks = fetched[0].bytes;
+  check_blocks(start, blocks, fetched[1].bytes);
+  fetched = fetched.subspan(2);
+  return blocks.subspan(wanted.offset - start, wanted.size);
 }
 
 SharedBytes Section::accept(Extent wanted, std::span<const SharedBytes>& fetched) const {
-  if (is_addressable()) return {{need(wanted.offset, wanted.size), wanted.size}, memory_.owner};
-  const SharedBytes& blocks = fetched[0];
-  check_blocks(wanted.offset / kBlockBytes, blocks.bytes, fetched[1].bytes);
-  fetched = fetched.subspan(2);
-  return blocks.slice(wanted.offset % kBlockBytes, wanted.size);
+  const std::span<const std::byte> bytes = checked(wanted, fetched);
+  if (is_addressable()) return {bytes, memory_.owner};
+  Buffer copy(bytes.size());
+  std::ranges::copy(bytes, copy.data());
+  return SharedBytes::of(std::move(copy));
 }
 
 void Section::stream(FunctionRef<void(std::span<const std::byte>)> take, Job& job) const {
+  const ReadScope scope(job);
   for (std::size_t offset = 0; offset < size(); offset += kStepBytes) {
     job.check();
     const Extent wanted{offset, std::min(kStepBytes, size() - offset)};
@@ -89,28 +103,29 @@ void Section::stream(FunctionRef<void(std::span<const std::byte>)> take, Job& jo
     plan(wanted, extents);
     const Fetched fetched = extents.empty() ? Fetched{} : input_->fetch(extents);
     std::span<const SharedBytes> pieces = fetched.extents;
-    take(accept(wanted, pieces).bytes);
+    take(checked(wanted, pieces));
   }
 }
 
-Extent Section::data_of(std::size_t first_block, std::size_t end_block) const {
-  const std::size_t begin = first_block * kBlockBytes;
-  return {extent_.offset + begin, std::min(end_block * kBlockBytes, size()) - begin};
+Extent Section::blocks_around(Extent wanted) const {
+  const std::uint64_t start = wanted.offset - wanted.offset % block_bytes_;
+  return {start, std::min(round_up(wanted.offset + wanted.size, block_bytes_), size()) - start};
 }
 
-Extent Section::checksums_of(std::size_t first_block, std::size_t end_block) const {
-  return {extent_.offset + size() + first_block * sizeof(std::uint64_t),
-          (end_block - first_block) * sizeof(std::uint64_t)};
+Extent Section::checksums_of(Extent blocks) const {
+  return {extent_.offset + size() + checksum_bytes(blocks.offset, block_bytes_),
+          checksum_bytes(blocks.size, block_bytes_)};
 }
 
-void Section::check_blocks(std::size_t first, std::span<const std::byte> data,
+void Section::check_blocks(std::uint64_t start, std::span<const std::byte> data,
                            std::span<const std::byte> checksums) const {
-  for (std::size_t i = 0; i * kBlockBytes < data.size(); ++i) {
-    const Extent block = data_of(first + i, first + i + 1);
-    if (checksum(data.subspan(i * kBlockBytes, block.size), block.offset) !=
-        nearmost::load<std::uint64_t>(&checksums[i * sizeof(std::uint64_t)])) {
-      input_->damaged("the {} bytes at offset {} fail their checksum", block.size, block.offset);
+  for (std::uint64_t offset = extent_.offset + start; !data.empty(); offset += block_bytes_) {
+    const auto block = data.first(std::min(block_bytes_, data.size()));
+    if (checksum(block, offset) != nearmost::load<std::uint64_t>(checksums.data())) {
+      input_->damaged("the {} bytes at offset {} fail their checksum", block.size(), offset);
     }
+    data = data.subspan(block.size());
+    checksums = checksums.subspan(sizeof(std::uint64_t));
   }
 }
 

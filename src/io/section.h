@@ -25,15 +25,19 @@ enum class Placement : std::uint8_t {
 // use.
 class Section {
  public:
+  // The usual block, and the largest. A section that is read in small pieces may have a smaller
+  // power of two, but need() loads this much at a time all the same.
   static constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
+  static constexpr std::size_t kSmallBlockBytes = 512;
 
   // Bytes that were made in memory, and need no checking.
   explicit Section(SharedBytes bytes);
-  Section(std::shared_ptr<const Input> input, Extent extent, Placement placement);
+  Section(std::shared_ptr<const Input> input, Extent extent, Placement placement,
+          std::size_t block_bytes = kBlockBytes);
 
   // The checksums follow the data, one for each block, seeded with the block's file offset.
-  static std::uint64_t checksum_bytes(std::uint64_t size) {
-    return ceil_div(size, kBlockBytes) * sizeof(std::uint64_t);
+  static std::uint64_t checksum_bytes(std::uint64_t size, std::size_t block_bytes = kBlockBytes) {
+    return ceil_div(size, block_bytes) * sizeof(std::uint64_t);
   }
 
   std::size_t size() const { return extent_.size; }
@@ -49,7 +53,8 @@ class Section {
   void preload(Job& job) const;
 
   // Reading without keeping, for callers that hold the bytes under a budget of their own:
-  // plan() appends the extents to fetch, if any, and accept() takes them off the front again.
+  // plan() appends the extents to fetch, if any, and accept() takes them off the front again. What
+  // it returns holds on to none of them.
   void plan(Extent wanted, std::vector<Extent>& extents) const;
   SharedBytes accept(Extent wanted, std::span<const SharedBytes>& fetched) const;
   // Both steps for all the bytes, in order.
@@ -59,16 +64,20 @@ class Section {
  private:
   void load(std::size_t offset, std::size_t size) const;
   void load_blocks(std::size_t first, std::size_t end) const;
-  Extent data_of(std::size_t first_block, std::size_t end_block) const;
-  Extent checksums_of(std::size_t first_block, std::size_t end_block) const;
-  void check_blocks(std::size_t first, std::span<const std::byte> data,
+  // These extents count from the section's start.
+  Extent blocks_around(Extent wanted) const;
+  std::span<const std::byte> checked(Extent wanted, std::span<const SharedBytes>& fetched) const;
+  void check_blocks(std::uint64_t start, std::span<const std::byte> data,
                     std::span<const std::byte> checksums) const;
+  // Where the checksums of whole blocks lie in the file.
+  Extent checksums_of(Extent blocks) const;
 
   std::shared_ptr<const Input> input_;
   Extent extent_;
+  std::size_t block_bytes_ = kBlockBytes;
   SharedBytes memory_;
   std::byte* copy_ = nullptr;  // memory_, where it is ours to fill
-  Buffer checked_;             // one flag a block
+  Buffer checked_;             // one flag for each kBlockBytes
   mutable std::atomic<std::size_t> blocks_left_ = 0;
   mutable std::mutex loading_;
 };

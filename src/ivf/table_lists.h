@@ -30,6 +30,7 @@ class TableLists final : public ListSource {
   const Input* plan(PartId part, std::vector<Extent>& extents) const override;
   std::shared_ptr<const Part> load(PartId part,
                                    std::span<const SharedBytes> fetched) const override;
+  bool copies_fetched_bytes() const override { return true; }
 
  private:
   // Some of a list's grouped rows, by slot, or of its added ones, by their number among those.

@@ -2,10 +2,13 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <new>
 
+#include "base/arithmetic.h"
 #include "base/fail.h"
 
 namespace nearmost::remote {
@@ -15,6 +18,7 @@ struct IdleHandles {
   std::mutex mutex;
   std::array<CURLM*, 32> handles{};
   std::size_t count = 0;
+  std::atomic<int> borrowers = 0;
 };
 
 // Never destroyed. A child of fork abandons the parent's: to use or to close a TLS connection
@@ -29,25 +33,24 @@ IdleHandles*& idle_handles() {
   return idle;
 }
 
-CURLM* borrow() {
-  IdleHandles& idle = *idle_handles();
-  const std::scoped_lock lock(idle.mutex);
-  return idle.count == 0 ? curl_multi_init() : idle.handles.at(--idle.count);
-}
-
 void check(CURLMcode code) {
   if (code != CURLM_OK) fail(ErrorCode::internal, "libcurl: {}", curl_multi_strerror(code));
 }
 
 }  // namespace
 
-Connections::Connections(std::size_t most_kept) : multi_(borrow()) {
+Connections::Connections(std::size_t most) {
+  IdleHandles& idle = *idle_handles();
+  if (const std::scoped_lock lock(idle.mutex); idle.count != 0) multi_ = idle.handles[--idle.count];
+  if (multi_ == nullptr) multi_ = curl_multi_init();
   if (multi_ == nullptr) throw std::bad_alloc();
-  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, static_cast<long>(most_kept));
+  width_ = ceil_div(most, std::max(++idle.borrowers, 1));
+  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, static_cast<long>(width_));
 }
 
 Connections::~Connections() {
   IdleHandles& idle = *idle_handles();
+  --idle.borrowers;
   if (const std::scoped_lock lock(idle.mutex); idle.count < idle.handles.size()) {
     idle.handles[idle.count++] = multi_;
     return;

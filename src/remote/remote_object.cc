@@ -55,16 +55,11 @@ class RemoteObject::Exchange {
         action_(action),
         requests_(requests),
         take_(take),
-        width_(ceil_div(options.connections, object.exchanges_ + 1)),
-        connections_(width_) {
-    ++object_.exchanges_;
-  }
-
-  ~Exchange() { --object_.exchanges_; }
+        connections_(options.connections) {}
 
   ReadCost run() {
     if (object_.address_.is_s3()) credentials_ = object_.credentials_.get();
-    while (lanes_.size() < std::min(width_, requests_.size())) {
+    while (lanes_.size() < std::min(connections_.width(), requests_.size())) {
       begin_next(lanes_.emplace_back(connections_, object_.address_, options_));
     }
     while (unanswered_ != 0) {
@@ -139,7 +134,6 @@ class RemoteObject::Exchange {
   std::string_view action_;
   std::span<const Request> requests_;
   Take take_;
-  std::size_t width_;
   Connections connections_;
   std::deque<Lane> lanes_;
   CredentialSource::Pointer credentials_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -37,7 +36,6 @@ class RemoteObject {
   RemoteOptions options_;
   Address address_;
   CredentialSource credentials_;
-  mutable std::atomic<std::size_t> exchanges_ = 0;
 };
 
 }  // namespace nearmost::remote

@@ -15,8 +15,9 @@ constexpr std::uint64_t kHeadBytes = 4096;
 // One connection is far slower than a network, so long reads are spread over many.
 constexpr std::uint64_t kLongestRequest = std::uint64_t{1} << 20;
 // About what one connection of many moves in the time of a round trip.
-constexpr std::uint64_t kWidestGap = std::uint64_t{64} << 10;
+constexpr std::uint64_t kWidestGap = std::uint64_t{16} << 10;
 
+// Sorted by offset.
 std::vector<ReadRange> in_pieces(std::span<const ReadRange> ranges) {
   std::vector<ReadRange> pieces;
   for (const auto& [offset, buffer] : ranges) {
@@ -25,14 +26,25 @@ std::vector<ReadRange> in_pieces(std::span<const ReadRange> ranges) {
           {offset + done, buffer.subspan(done, std::min(kLongestRequest, buffer.size() - done))});
     }
   }
+  std::ranges::sort(pieces, {}, &ReadRange::offset);
   return pieces;
 }
 
 // Reads through wider gaps for as long as requests would have to queue for a connection.
-std::vector<RangeRun> runs_for(std::span<ReadRange> pieces, std::size_t connections) {
+std::vector<RangeRun> runs_for(std::span<const ReadRange> pieces, std::size_t connections) {
+  std::vector<Extent> extents;
+  for (const auto& [offset, buffer] : pieces) extents.push_back({offset, buffer.size()});
   for (std::uint64_t gap = kFreeGap;; gap *= 2) {
-    std::vector<RangeRun> runs = join_ranges(pieces, gap, kLongestRequest);
+    std::vector<RangeRun> runs = join_ranges(extents, gap, kLongestRequest);
     if (runs.size() <= connections || gap >= kWidestGap) return runs;
+  }
+}
+
+// `bytes` start at `start` in the object.
+void scatter(std::string_view bytes, std::uint64_t start, std::span<const ReadRange> ranges) {
+  for (const auto& [offset, buffer] : ranges) {
+    std::ranges::copy(std::as_bytes(std::span(bytes)).subspan(offset - start, buffer.size()),
+                      buffer.begin());
   }
 }
 
@@ -66,16 +78,17 @@ class UrlReader final : public RangeReader {
       is_in_head = is_in_head && offset + buffer.size() <= head_.size();
     }
     if (is_in_head) {
-      RangeRun{{0, head_.size()}, ranges}.scatter(std::as_bytes(std::span(head_)));
+      scatter(head_, 0, ranges);
       return;
     }
-    std::vector<ReadRange> pieces = in_pieces(ranges);
+    const std::vector<ReadRange> pieces = in_pieces(ranges);
     const std::vector<RangeRun> runs = runs_for(pieces, object_.options().connections);
     std::vector<Request> requests(runs.size());
     for (std::size_t i = 0; i < runs.size(); ++i) requests[i].range = runs[i].extent;
-    ReadScope::charge(object_.exchange(
-        "read", requests,
-        [&](std::size_t i, const Response& response) { return take_run(runs[i], response); }));
+    ReadScope::charge(
+        object_.exchange("read", requests, [&](std::size_t i, const Response& response) {
+          return take_run(runs[i], pieces, response);
+        }));
   }
 
   std::optional<std::uint64_t> size() const override { return size_; }
@@ -97,14 +110,15 @@ class UrlReader final : public RangeReader {
     return unless_exact(response, {0, std::min(size_, kHeadBytes)});
   }
 
-  std::optional<Failure> take_run(const RangeRun& run, const Response& response) const {
+  std::optional<Failure> take_run(const RangeRun& run, std::span<const ReadRange> pieces,
+                                  const Response& response) const {
     const Failure replaced{ErrorCode::failed_precondition,
                            "it has been replaced since it was opened: open it again"};
     if (response.status == 416) return replaced;
     if (auto failure = unless_partial(response, run.extent)) return failure;
     if (version_in(response) != version_ || length_in(response) != size_) return replaced;
     if (auto failure = unless_exact(response, run.extent)) return failure;
-    run.scatter(std::as_bytes(std::span(response.body)));
+    scatter(response.body, run.extent.offset, pieces.subspan(run.begin, run.end - run.begin));
     return std::nullopt;
   }
 

@@ -1,9 +1,11 @@
 #include "scan/list_scan.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "base/scratch.h"
+#include "scan/read_ahead.h"
 
 namespace nearmost {
 namespace {
@@ -62,6 +64,7 @@ class Visits {
 struct Workspace {
   Visits visits;
   std::vector<WantedPart> wave;
+  std::vector<WantedPart> next_wave;
   std::vector<QueryState> helper_states;
 };
 
@@ -72,6 +75,7 @@ struct Visitors : std::vector<QueryState*> {};
 enum class Turn : std::uint8_t { first, later };
 
 // Scans in waves: as many parts as one read call can fetch, and any number that are ready.
+// The next wave is read while one is scanned.
 class ListScan {
  public:
   ListScan(const PartLoader& loader, QueryStates queries, std::span<const std::uint32_t> lists,
@@ -85,36 +89,51 @@ class ListScan {
         job_(job) {}
 
   // The scratch space must not keep parts alive.
-  ~ListScan() { work_->wave.clear(); }
+  ~ListScan() {
+    work_->wave.clear();
+    work_->next_wave.clear();
+  }
 
   void run() {
-    const ListSource& source = loader_.source();
     if (queries_.size() > 1) work_.discard_after_use();
-    work_->visits.gather(source, queries_.size(), lists_);
-    std::uint64_t wave_bytes = 0;
-    for (const std::uint32_t list : work_->visits.probed()) {
-      const std::size_t visitors = work_->visits.queries_of(list).size();
-      const std::size_t parts = source.parts_in(list);
-      for (std::uint32_t index = 0; index < parts; ++index) {
-        WantedPart wanted = loader_.want({list, index}, visitors);
-        const bool is_ready = wanted.part && wanted.part->acceleration_bytes() == 0;
-        const std::uint64_t bytes = is_ready ? 0 : wanted.size.stored_bytes;
-        if (wave_bytes + bytes > kMostBytesPerRead) {
-          run_wave();
-          wave_bytes = 0;
-        }
-        wave_bytes += bytes;
-        work_->wave.push_back(std::move(wanted));
+    work_->visits.gather(loader_.source(), queries_.size(), lists_);
+    fill(work_->wave);
+    CostedRead read = read_parts(loader_, work_->wave, job_);
+    for (;;) {
+      fill(work_->next_wave);
+      std::optional<ReadAhead> ahead;
+      if (!work_->next_wave.empty() && read.bytes.took_a_read && job_.threads() > 1) {
+        ahead.emplace(loader_, work_->next_wave);
       }
+      run_wave(std::move(read));
+      if (work_->next_wave.empty()) return;
+      read = ahead ? ahead->wait(job_) : read_parts(loader_, work_->next_wave, job_);
+      std::swap(work_->wave, work_->next_wave);
     }
-    run_wave();
   }
 
  private:
-  void run_wave() {
-    const std::size_t rounds = loader_.load(
-        work_->wave, filter_.narrow ? Acceleration::never : Acceleration::when_it_pays, job_);
-    if (rounds != 0) charge_reads(rounds);
+  void fill(std::vector<WantedPart>& wave) {
+    const std::span<const std::uint32_t> probed = work_->visits.probed();
+    std::uint64_t bytes = 0;
+    for (; next_list_ < probed.size(); ++next_list_, next_index_ = 0) {
+      const std::uint32_t list = probed[next_list_];
+      const std::size_t visitors = work_->visits.queries_of(list).size();
+      for (const std::size_t parts = loader_.source().parts_in(list); next_index_ < parts;
+           ++next_index_) {
+        WantedPart wanted = loader_.want({list, next_index_}, visitors);
+        const bool is_ready = wanted.part && wanted.part->acceleration_bytes() == 0;
+        bytes += is_ready ? 0 : wanted.size.stored_bytes;
+        if (bytes > kMostBytesPerRead && !wave.empty()) return;
+        wave.push_back(std::move(wanted));
+      }
+    }
+  }
+
+  void run_wave(CostedRead read) {
+    loader_.load(work_->wave, std::move(read.bytes),
+                 filter_.narrow ? Acceleration::never : Acceleration::when_it_pays, job_);
+    if (read.cost.rounds != 0) charge(read.cost);
     std::uint64_t work = 0;
     for (const WantedPart& wanted : work_->wave) work += wanted.size.rows * wanted.queries;
     const bool is_large = work * loader_.source().dimension() >= kWorkToShare;
@@ -127,15 +146,14 @@ class ListScan {
     work_->wave.clear();
   }
 
-  void charge_reads(std::size_t rounds) {
-    std::vector<bool> waited(queries_.size());
+  void charge(const ReadCost& cost) {
+    std::vector<ReadShare> shares;
+    for (QueryState* state : queries_) shares.push_back({&state->stats, 0});
     for (const WantedPart& wanted : work_->wave) {
-      if (!wanted.was_read) continue;
       const std::uint32_t first = work_->visits.queries_of(wanted.id.list).front();
-      queries_[first]->stats.bytes_read += wanted.size.stored_bytes;
-      if (!waited[first]) queries_[first]->stats.read_rounds += rounds;
-      waited[first] = true;
+      if (wanted.was_read) shares[first].weight += wanted.size.stored_bytes;
     }
+    share_out(cost, shares);
   }
 
   // Each thread takes its own queries through all the parts.
@@ -205,6 +223,9 @@ class ListScan {
   const ScanFilter& filter_;
   Job& job_;
   Scratch<Workspace> work_;
+  // The first part that is in no wave yet.
+  std::size_t next_list_ = 0;
+  std::uint32_t next_index_ = 0;
 };
 
 }  // namespace

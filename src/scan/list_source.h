@@ -38,6 +38,9 @@ class ListSource {
   virtual std::shared_ptr<const Part> load(PartId part,
                                            std::span<const SharedBytes> fetched) const = 0;
 
+  // Whether parts hold on to none of the fetched bytes, so that one buffer can serve several.
+  virtual bool copies_fetched_bytes() const { return false; }
+
   // Both steps, for one part.
   std::shared_ptr<const Part> read(PartId part) const {
     std::vector<Extent> extents;

@@ -2,6 +2,9 @@
 
 #include <vector>
 
+#include "io/range_runs.h"
+#include "io/read_scope.h"
+
 namespace nearmost {
 namespace {
 
@@ -25,37 +28,49 @@ WantedPart PartLoader::want(PartId id, std::size_t queries) const {
   return wanted;
 }
 
-std::size_t PartLoader::read_missing(std::span<WantedPart> wanted, Job& job) const {
-  std::vector<WantedPart*> missing;
+PartBytes PartLoader::read(std::span<const WantedPart> wanted) const {
+  PartBytes bytes;
   std::vector<Extent> extents;
-  std::vector<std::size_t> extents_end;
+  std::uint64_t stored_bytes = 0;
   const Input* input = nullptr;
-  for (WantedPart& one : wanted) {
-    if (one.part) continue;
-    missing.push_back(&one);
-    input = source_->plan(one.id, extents);
-    extents_end.push_back(extents.size());
+  for (std::size_t place = 0; place < wanted.size(); ++place) {
+    if (wanted[place].part) continue;
+    const std::size_t first = extents.size();
+    input = source_->plan(wanted[place].id, extents);
+    bytes.missing.push_back({place, first, extents.size() - first});
+    stored_bytes += wanted[place].size.stored_bytes;
   }
-  if (missing.empty()) return 0;
-  const Fetched fetched = extents.empty() ? Fetched{{}, 1} : input->fetch(extents);
-  job.for_ranges(missing.size(), 8, [&](std::size_t begin, std::size_t end, std::size_t) {
-    for (std::size_t i = begin; i < end; ++i) {
-      const std::size_t first = i == 0 ? 0 : extents_end[i - 1];
-      const auto own = std::span(fetched.extents).subspan(first, extents_end[i] - first);
-      missing[i]->part = source_->load(missing[i]->id, own);
-      missing[i]->was_read = true;
-    }
-  });
-  for (const WantedPart* one : missing) {
-    cache_->insert(key_of(one->id), one->part, one->part->memory_bytes());
-  }
-  return fetched.rounds;
+  if (bytes.missing.empty()) return bytes;
+  // The first use of a mapped part is what fetches it.
+  const bool is_in_place = input == nullptr || input->in_place();
+  if (is_in_place) ReadScope::charge({stored_bytes, bytes.missing.size(), 1});
+  if (extents.empty()) return bytes;
+  bytes.extents =
+      (source_->copies_fetched_bytes() ? fetch_joined(*input, extents) : input->fetch(extents))
+          .extents;
+  bytes.took_a_read = !is_in_place;
+  return bytes;
 }
 
-std::size_t PartLoader::load(std::span<WantedPart> wanted, Acceleration acceleration,
-                             Job& job) const {
-  const std::size_t rounds = read_missing(wanted, job);
-  if (acceleration == Acceleration::never) return rounds;
+void PartLoader::make_missing(std::span<WantedPart> wanted, const PartBytes& bytes,
+                              Job& job) const {
+  job.for_ranges(bytes.missing.size(), 8, [&](std::size_t begin, std::size_t end, std::size_t) {
+    for (const auto& [place, first, count] : std::span(bytes.missing).subspan(begin, end - begin)) {
+      WantedPart& one = wanted[place];
+      one.part = source_->load(one.id, std::span(bytes.extents).subspan(first, count));
+      one.was_read = true;
+    }
+  });
+  for (const PartBytes::Missing& missing : bytes.missing) {
+    const WantedPart& one = wanted[missing.place];
+    cache_->insert(key_of(one.id), one.part, one.part->memory_bytes());
+  }
+}
+
+void PartLoader::load(std::span<WantedPart> wanted, PartBytes bytes, Acceleration acceleration,
+                      Job& job) const {
+  if (!bytes.missing.empty()) make_missing(wanted, std::exchange(bytes, {}), job);
+  if (acceleration == Acceleration::never) return;
 
   struct Upgrade {
     WantedPart* wanted;
@@ -79,11 +94,11 @@ std::size_t PartLoader::load(std::span<WantedPart> wanted, Acceleration accelera
     one.part = one.part->accelerated();
     if (upgrades[i].keep) cache_->insert(key_of(one.id), one.part, one.part->memory_bytes());
   });
-  return rounds;
 }
 
 void PartLoader::preload(Job& job) const {
   job.begin("loading", source_->list_count());
+  const ReadScope scope(job);
   std::vector<WantedPart> wave;
   std::uint64_t wave_bytes = 0;
   for (std::uint32_t list = 0; list < source_->list_count(); ++list) {
@@ -91,7 +106,7 @@ void PartLoader::preload(Job& job) const {
       const PartSize size = source_->size_of({list, index});
       // A part with its faster form rarely takes twice its stored size.
       if (wave_bytes + size.stored_bytes > std::min(kMostBytesPerRead, cache_->free_bytes() / 2)) {
-        load(wave, Acceleration::within_budget, job);
+        load(wave, read(wave), Acceleration::within_budget, job);
         wave.clear();
         wave_bytes = 0;
         if (size.stored_bytes > cache_->free_bytes()) return;
@@ -101,7 +116,7 @@ void PartLoader::preload(Job& job) const {
     }
     job.advance(1);
   }
-  load(wave, Acceleration::within_budget, job);
+  load(wave, read(wave), Acceleration::within_budget, job);
 }
 
 }  // namespace nearmost

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "base/job.h"
 #include "io/cache.h"
@@ -19,6 +20,19 @@ struct WantedPart {
   std::size_t queries = 0;  // that will scan it now
   std::shared_ptr<const Part> part;
   bool was_read = false;
+};
+
+// The bytes of those wanted parts that were not cached.
+struct PartBytes {
+  struct Missing {
+    std::size_t place;  // among the wanted
+    std::size_t first_extent;
+    std::size_t extent_count;
+  };
+
+  std::vector<Missing> missing;
+  std::vector<SharedBytes> extents;
+  bool took_a_read = false;  // as opposed to being used in place
 };
 
 enum class Acceleration : std::uint8_t {
@@ -40,14 +54,17 @@ class PartLoader {
 
   // With its part, if that is cached.
   WantedPart want(PartId id, std::size_t queries) const;
-  // Gives each its part, and returns the number of read calls that took.
-  std::size_t load(std::span<WantedPart> wanted, Acceleration acceleration, Job& job) const;
+  // The step that waits for the input. It counts in the thread's ReadScope.
+  PartBytes read(std::span<const WantedPart> wanted) const;
+  // Gives each its part.
+  void load(std::span<WantedPart> wanted, PartBytes bytes, Acceleration acceleration,
+            Job& job) const;
   // Fills the cache, as far as the budget goes.
   void preload(Job& job) const;
 
  private:
   std::uint64_t key_of(PartId id) const;
-  std::size_t read_missing(std::span<WantedPart> wanted, Job& job) const;
+  void make_missing(std::span<WantedPart> wanted, const PartBytes& bytes, Job& job) const;
 
   std::shared_ptr<const ListSource> source_;
   std::shared_ptr<PartCache> cache_;

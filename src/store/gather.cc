@@ -30,6 +30,12 @@ void copy_rows(const Column& column, std::span<const std::uint32_t> rows, std::b
 Column gather_rows(const Column& column, std::span<const std::uint32_t> rows, std::uint64_t budget,
                    Job& job) {
   const std::size_t bytes = column.row_bytes();
+  if (!column.is_addressable()) {
+    // Read in order, it takes few calls, and the file's section keeps none of it.
+    Spool copy(budget, column.bytes());
+    column.stream([&](std::span<const std::byte> piece) { copy.write(piece); }, job);
+    return gather_rows({copy.contents(), bytes}, rows, budget, job);
+  }
   if (rows.size() * bytes <= budget) {
     return {SharedBytes::of(gather_in_memory(column, rows, job)), bytes};
   }

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "store/gather.h"
+#include "store/row_loader.h"
 
 namespace nearmost {
 namespace {
@@ -24,15 +25,42 @@ void check_row_count(std::uint64_t rows) {
   }
 }
 
+StoredRows open_rows(const Container& container, std::string_view section, Scorer scorer,
+                     std::size_t count) {
+  const Column column = container.column(section, count, scorer.codec->row_bytes());
+  StoredRows rows{std::move(scorer), column};
+  if (!column.is_addressable()) {
+    rows.loader =
+        std::make_shared<RowLoader>(rows, container.input(), container.block_bytes(section));
+  }
+  return rows;
+}
+
+template <class Rows>
+void score_in_groups(const Scorer& scorer, const Rows& rows, const Query& query,
+                     std::span<const std::uint32_t> positions, float* distances) {
+  std::array<const std::byte*, kGroup> vectors;
+  for (std::size_t first = 0; first < positions.size(); first += kGroup) {
+    const std::size_t count = std::min(kGroup, positions.size() - first);
+    for (std::size_t i = 0; i < count; ++i) prefetch(vectors[i] = rows.row(positions[first + i]));
+    scorer.score(query, std::span(vectors).first(count), distances + first);
+  }
+}
+
 }  // namespace
 
 void StoredRows::score(const Query& query, std::span<const std::uint32_t> positions,
                        float* distances) const {
-  std::array<const std::byte*, kGroup> rows;
-  for (std::size_t first = 0; first < positions.size(); first += kGroup) {
-    const std::size_t count = std::min(kGroup, positions.size() - first);
-    for (std::size_t i = 0; i < count; ++i) prefetch(rows[i] = column.row(positions[first + i]));
-    scorer.score(query, std::span(rows).first(count), distances + first);
+  if (!needs_loader()) {
+    score_in_groups(scorer, column, query, positions, distances);
+    return;
+  }
+  const Context one_thread{.threads = 1};
+  Job job(one_thread);
+  const std::size_t step = loader->most_positions();
+  for (std::size_t first = 0; first < positions.size(); first += step) {
+    const auto some = positions.subspan(first, std::min(step, positions.size() - first));
+    score_in_groups(scorer, loader->load(column, some, job), query, some, distances + first);
   }
 }
 
@@ -59,12 +87,10 @@ RowTable::RowTable(const RowFormat& format, SharedBytes originals, Ids ids, Job&
 RowTable::RowTable(const RowFormat& format, const Container& container)
     : format_(format),
       ids_(container, container.number("count", 0, kMostTableRows)),
-      originals_{scorer_of_originals(format), {}} {
-  originals_.column = container.column("originals", size(), originals_.scorer.codec->row_bytes());
+      originals_(open_rows(container, "originals", scorer_of_originals(format), size())) {
   if (!format.is_quantized()) return;
   quantizer_ = std::make_shared<Quantizer>(format, container);
-  codes_ = {{format.metric, quantizer_->codec()},
-            container.column("codes", size(), quantizer_->codec()->row_bytes())};
+  codes_ = open_rows(container, "codes", {format.metric, quantizer_->codec()}, size());
 }
 
 void RowTable::quantize_all(Job& job) {
@@ -107,6 +133,7 @@ RowTable RowTable::with_rows(Rows rows, Ids ids, Job& job) const {
 
 RowTable RowTable::reordered(std::span<const std::uint32_t> positions, std::uint64_t budget,
                              Job& job) const {
+  ids_.column().preload(job);
   std::vector<std::int64_t> ids(positions.size());
   for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = ids_[positions[i]];
   RowTable copy = *this;

@@ -15,11 +15,16 @@ namespace nearmost {
 
 inline constexpr std::uint64_t kMostTableRows = (std::uint64_t{1} << 31) - 1;
 
+class RowLoader;
+
 // Vectors in one encoding, by position.
 struct StoredRows {
   Scorer scorer;
   Column column;
+  // For scattered rows of a file that is not addressable.
+  std::shared_ptr<RowLoader> loader{};
 
+  bool needs_loader() const { return loader && !column.is_addressable(); }
   void decode(std::size_t position, float* vector) const {
     scorer.codec->decode(column.row(position), vector);
   }

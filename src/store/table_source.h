@@ -11,8 +11,9 @@ namespace nearmost {
 // All of a table's rows as one list, for scans that look at every row.
 class TableSource final : public ListSource {
  public:
-  // `input` is the file that the columns lie in, if any.
-  TableSource(StoredRows rows, IdTable ids, std::shared_ptr<const Input> input);
+  // `input` is the file that the columns lie in, if any. An empty `ids` stands for the positions.
+  TableSource(StoredRows rows, IdTable ids, std::shared_ptr<const Input> input,
+              std::size_t most_rows_per_part = 8192);
 
   std::size_t dimension() const override { return rows_.scorer.dimension(); }
   std::size_t list_count() const override { return 1; }
@@ -21,6 +22,7 @@ class TableSource final : public ListSource {
   const Input* plan(PartId part, std::vector<Extent>& extents) const override;
   std::shared_ptr<const Part> load(PartId part,
                                    std::span<const SharedBytes> fetched) const override;
+  bool copies_fetched_bytes() const override { return true; }
 
  private:
   StoredRows rows_;
