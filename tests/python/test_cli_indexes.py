@@ -13,6 +13,8 @@ import nearmost as nm
 from cli_support import FLAT, fails, in_empty_folder, run, succeeds  # noqa: F401
 from support import gaussian, recall, to_bytes, true_distances
 
+pytest_plugins = ["servers"]
+
 ROWS, QUERIES = gaussian(2000, 16), gaussian(40, 16, seed=1)
 
 
@@ -35,6 +37,52 @@ def test_build_passes_its_options_to_the_library():
     assert "nlist" in fails("build", "v.npy", "other.index", *FLAT, "--set", "nlist=8")
     assert "--set KEY=VALUE" in fails("build", "v.npy", "other.index", "--nlist=8", status=2)
     assert "metric" in fails("build", "v.npy", "other.index", "--type", "flat")
+
+
+def test_with_no_type_the_library_chooses_one():
+    succeeds("build", "v.npy", "out.index", "--metric", "l2")
+    assert Path("out.index").read_bytes() == to_bytes(nm.build(ROWS, metric="l2"))
+
+
+def test_a_recall_target_uses_the_calibration_that_is_asked_for():
+    def found(*options):
+        hits = succeeds("search", "i.index", "q.npy", "--recall", 0.8, *options).records
+        return [hit["id"] for hit in hits]
+
+    typical = gaussian(200, 16, seed=2)
+    np.save("typical.npy", typical)
+    succeeds("build", "v.npy", "i.index", "--type=ivf", "--metric=l2", "--calibrate=typical.npy")
+    expected = nm.open("i.index").search(QUERIES, recall=0.8)
+    assert expected.stats[0].calibration == "queries"
+    assert found() == expected.ids.ravel().tolist()
+
+    index, truth = saved("ivf_sq"), true_distances(typical, ROWS, "l2").argsort(axis=1)[:, :10]
+    np.save("truth.npy", truth)
+    assert "calibrate" in fails("search", "i.index", "q.npy", "--recall", 0.8)
+    index.calibrate(typical, truth)
+    expected = index.search(QUERIES, recall=0.8)
+    assert found("--calibrate=typical.npy", "--truth=truth.npy") == expected.ids.ravel().tolist()
+
+
+def test_an_index_may_be_a_url(web):
+    index = saved("ivf_flat", nlist=8)
+    url = web.put("/a//i.index", to_bytes(index)) + "?signature=secret"
+    search = succeeds("search", url, "q.npy")
+    assert search.out == succeeds("search", "i.index", "q.npy").out
+    assert succeeds("info", url).records == [index.info]
+    assert succeeds("verify", url).out.startswith("ok")
+    assert succeeds("tune", url, "q.npy", "--widths", 8).records[0]["bytes_read"] >= ROWS.nbytes
+    refusal = fails("build", "v.npy", url, *FLAT)
+    assert "--force" in refusal and "secret" not in refusal
+
+
+def test_only_force_replaces_an_object(s3):
+    url = s3.put("cli/taken.index", b"mine")
+    assert "--force" in fails("build", "v.npy", url, *FLAT)
+    assert s3.get("cli/taken.index") == b"mine"
+    succeeds("build", "v.npy", url, *FLAT, "--force")
+    succeeds("build", "v.npy", url.replace("taken", "new"), *FLAT)
+    assert s3.get("cli/taken.index") == s3.get("cli/new.index") == to_bytes(saved("flat"))
 
 
 def test_only_force_replaces_a_file():
@@ -129,14 +177,10 @@ def test_tune_measures_true_recall_and_recommends_the_least_width(type, knob):
         assert 0 < row["p95_ms"] <= row["p99_ms"]
     (best,) = (row for row in outcome.records if row["recommended"])
     assert best[knob] == min(row[knob] for row in outcome.records if row["recall"] >= 0.97)
-    assert index_misses(index, knob, best[knob], distances)
+    narrower = {knob: best[knob] - max(1, best[knob] // 16)}
+    assert recall(index.search(QUERIES, **narrower).ids, distances) < 0.97
     assert f"--set {knob}={best[knob]}:" in outcome.err
-
-
-def index_misses(index, knob, width, distances):
-    """Whether a slightly narrower search falls short."""
-    narrower = width - max(1, width // 16)
-    return recall(index.search(QUERIES, **{knob: narrower}).ids, distances) < 0.97
+    assert ("--recall 0.97 gives" in outcome.err) == (type == "hnsw")
 
 
 def test_tune_counts_the_bytes_of_a_query_that_finds_nothing_cached():

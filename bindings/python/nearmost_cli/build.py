@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 import nearmost as nm
-from nearmost_cli.destinations import check_destination
+from nearmost_cli.destinations import check_index_destination
 from nearmost_cli.indexes import read_calibration
 from nearmost_cli.matrix_files import stated_metric
 from nearmost_cli.messages import counted, say
@@ -13,7 +13,7 @@ from nearmost_cli.vector_files import read_rows
 
 
 def build(arguments: Namespace) -> None:
-    check_destination(arguments.index, arguments.force)
+    check_index_destination(arguments.index, arguments.force)
     calibration = read_calibration(arguments)
     rows, ids = read_rows(
         arguments.vectors, Layout.of(arguments), arguments.ids, numbered=arguments.row_numbers
@@ -28,7 +28,7 @@ def build(arguments: Namespace) -> None:
     if calibration:
         index.calibrate(*calibration, threads=arguments.threads)
     # Another file may have taken the name during a long build.
-    check_destination(arguments.index, arguments.force)
+    check_index_destination(arguments.index, arguments.force)
     index.save(arguments.index, threads=arguments.threads)
 
     info = index.info

@@ -1,6 +1,7 @@
 """Which columns of a table hold the vectors, and which the ids."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -45,17 +46,20 @@ def choose_columns(names: Sequence[str], packed: Collection[str], layout: Layout
 
 
 def _in_coordinate_order(names: list[str], were_named: bool) -> list[str]:
-    """Numbered columns go by number, and a stranger among them is no coordinate."""
+    """Numbered columns go by number. Of other names, only single letters pass for coordinates."""
     stems = [re.sub(r"\d+\Z", "#", name) for name in names]
-    numbered = [stem for stem in stems if stem.endswith("#")]
-    usual = max(dict.fromkeys(numbered), key=numbered.count, default=None)
-    odd = [name for name, stem in zip(names, stems, strict=True) if usual and stem != usual]
-    if usual and not odd:
-        return sorted(names, key=lambda name: int(name[len(usual) - 1 :]))
-    if not were_named and (odd or "" in names):
-        pattern = usual.replace("#", "[0-9]*") if usual else "?*"
+    numbered = Counter(stem for stem, name in zip(stems, names, strict=True) if stem != name)
+    if numbered:
+        ((usual, _),) = numbered.most_common(1)
+        odd = [name for name, stem in zip(names, stems, strict=True) if stem != usual]
+        if not odd:
+            return sorted(names, key=lambda name: int(name[len(usual) - 1 :]))
+        pattern = f"{usual[:-1]}[0-9]*"
+    else:
+        odd, pattern = [name for name in names if len(name) != 1], "?"
+    if odd and not were_named:
         raise Failure(
-            f"the column {listed(odd or [''])} may not be a coordinate: "
-            f"pass --column '{pattern}' to leave it out, --column '*' to keep it, or --id-column"
+            f"the column {listed(odd)} may not be a coordinate: pass --column '{pattern}' to leave "
+            "it out, --column '*' to keep it, --id-column for ids, or --skip-lines for a title"
         )
     return names

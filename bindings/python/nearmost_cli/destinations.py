@@ -5,23 +5,32 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import nearmost as nm
 from nearmost_cli.messages import Failure
 
 
+def check_index_destination(destination: str, force: bool) -> None:
+    if not re.match(r"\w+://", destination):
+        check_destination(destination, force)
+    elif not force and _url_exists(destination):
+        # The rest of the URL may be a signature or a password.
+        raise _taken(urlsplit(destination).path.lstrip("/"))
+
+
 def check_destination(path: str, force: bool) -> None:
-    if re.match(r"\w+://", path):
-        is_taken = not force and _url_exists(path)
-    else:
-        file = Path(path)
-        if not file.parent.is_dir():
-            raise Failure(f"{file.parent}: there is no such folder")
-        if file.exists() and not file.is_file():
-            raise Failure(f"{path} is not a regular file")
-        is_taken = not force and os.path.lexists(file)
-    if is_taken:
-        raise Failure(f"{path} exists: pass --force to replace it")
+    file = Path(path)
+    if not file.parent.is_dir():
+        raise Failure(f"{path}: there is no such folder to write in")
+    if file.exists() and not file.is_file():
+        raise Failure(f"{path} is not a regular file")
+    if not force and os.path.lexists(file):
+        raise _taken(path)
+
+
+def _taken(name: str) -> Failure:
+    return Failure(f"{name} exists: pass --force to replace it")
 
 
 def _url_exists(url: str) -> bool:
@@ -30,7 +39,9 @@ def _url_exists(url: str) -> bool:
     except FileNotFoundError:
         return False
     except (nm.errors.DataLossError, nm.errors.NotSupportedError):
-        return True  # Something other than an index that we can read.
+        pass  # It holds something other than an index that we can read.
+    except PermissionError as error:
+        raise Failure(f"{error}; --force writes without looking first") from error
     return True
 
 

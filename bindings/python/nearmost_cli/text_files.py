@@ -3,6 +3,7 @@
 import csv
 import re
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile, islice
 from pathlib import Path
@@ -30,7 +31,9 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, arguments: Namespace) -> "Layout":
-        return cls(*(getattr(arguments, name, None) for name in cls._fields))  # type: ignore[arg-type]
+        return cls(
+            **{name: given for name, given in vars(arguments).items() if name in cls._fields}
+        )
 
 
 class Record(NamedTuple):
@@ -74,8 +77,9 @@ def _csv_records(lines: Iterator[tuple[int, str]], layout: Layout) -> Iterator[R
         if not (_is_header(names, top) if layout.header is None else layout.header):
             names = [str(position + 1) for position in range(len(names))]
             rows = chain([(top, first)], rows)
+        names[0] = names[0].removeprefix("# ")  # As numpy.savetxt writes a header.
         # Checked after the width, since a title is the likelier cause.
-        repeated = {name for name in names if names.count(name) > 1}
+        repeated = [name for name, count in Counter(names).items() if count > 1]
         for line, cells in rows:
             if len(cells) < len(names) or _filled_width(cells) > len(names):
                 raise Failure(
@@ -85,7 +89,7 @@ def _csv_records(lines: Iterator[tuple[int, str]], layout: Layout) -> Iterator[R
                 )
             if repeated:
                 raise Failure(
-                    f"line {top} has the name {listed(sorted(repeated))} more than once: if it is "
+                    f"line {top} has the name {listed(repeated)} more than once: if it is "
                     "not the header, pass over it with --skip-lines"
                 )
             yield Record(line, dict(zip(names, cells, strict=False)))

@@ -1,7 +1,7 @@
 """`nearmost tune`."""
 
 from argparse import Namespace
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 import nearmost as nm
@@ -50,7 +50,12 @@ def tune(arguments: Namespace) -> None:
             "--set refine=true, or an index with finer codes"
         )
     advice = f"use --set {name}={best.width}" if knob else "a flat index has no width to set"
-    say(f"{advice}: recall@{k} is {best.recall:.4f}, and P95 {best.p95_ms:.3f} ms")
+    verdict = f"{advice}: recall@{k} is {best.recall:.4f}, and P95 {best.p95_ms:.3f} ms"
+    # A file may have no calibration, or one that stops short. The width is then all there is.
+    with suppress(nm.errors.FailedPreconditionError, nm.errors.InvalidArgumentError):
+        aimed = trial.measure(None, recall=target)
+        verdict += f"; --recall {target} gives {aimed.recall:.4f} and {aimed.p95_ms:.3f} ms"
+    say(verdict)
 
 
 def _truth(index: nm.Index, queries: Any, options: dict[str, Any], arguments: Namespace) -> Truth:

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -200,8 +200,7 @@ def _parquet_batches(file: Any, layout: Layout, with_ids: bool) -> Iterator[Vect
 
 def _text_batches(records: Iterator[Record], layout: Layout, with_ids: bool) -> Iterator[Vectors]:
     for first in islice(records, 1):
-        packed = [name for name, value in first.values.items() if _is_vector(value)]
-        columns = choose_columns(list(first.values), packed, layout)
+        columns = choose_columns(list(first.values), _packed_names(first.values), layout)
         parsed = _parse_records(chain([first], records), columns, with_ids)
         while batch := list(islice(parsed, BATCH_RECORDS)):
             rows, ids = map(list, zip(*batch, strict=True))
@@ -211,11 +210,21 @@ def _text_batches(records: Iterator[Record], layout: Layout, with_ids: bool) -> 
             )
 
 
-def _is_vector(value: Any) -> bool:
-    try:
-        return len(cells.vector(value)) > 0 or value in ({}, "{}")
-    except Failure:
-        return False
+def _packed_names(values: dict[str, Any]) -> list[str]:
+    """The columns that look like vectors. Broken ones count, so that an error names them."""
+    containers = {}
+    for name, value in values.items():
+        with suppress(Failure):
+            parsed = cells.parse_json(value) if isinstance(value, str) else value
+            if isinstance(parsed, list | dict):
+                containers[name] = parsed
+    return [name for name, held in containers.items() if _is_numeric(held)] or list(containers)
+
+
+def _is_numeric(container: list[Any] | dict[str, Any]) -> bool:
+    if isinstance(container, dict):
+        return bool(container) and all(key.isdecimal() for key in container)
+    return any(type(element) in (int, float) for element in container)
 
 
 def _parse_records(
