@@ -129,6 +129,22 @@ class NearmostRefined(Nearmost):
         return prepare
 
 
+@dataclass(frozen=True)
+class NearmostTargeted(Nearmost):
+    """Searches to a recall target, which rises with the width: 0.5 for 1, and 0.99 for 50."""
+
+    def open(self, data: DenseSet, folder: Path) -> OpenIndex:
+        index = self.library().open(folder / "index")
+        index.optimize_for_search()
+        search = index.search
+
+        def prepare(request: Request) -> Search:
+            target, threads = 1 - 0.5 / min(request.width, 400), request.threads
+            return Search(lambda queries: search(queries, k=K, recall=target, threads=threads))
+
+        return prepare
+
+
 @dataclass(frozen=True, kw_only=True)
 class NearmostOnPeerFile(Nearmost):
     """Searches the file that `peer` wrote."""

@@ -5,7 +5,13 @@ from dataclasses import replace
 
 from bench.cache import index_folder
 from bench.contestants import Contestant
-from bench.contestants.compressed import FaissCompressed, NearmostRefined, RabitqIvf, Scann
+from bench.contestants.compressed import (
+    FaissCompressed,
+    NearmostRefined,
+    NearmostTargeted,
+    RabitqIvf,
+    Scann,
+)
 from bench.contestants.nearmost import Nearmost
 from bench.curves import RECALL_TARGETS, qps_at, widths_around_targets
 from bench.data.dense import DenseSet, load_dense
@@ -27,10 +33,14 @@ def _groups(data: DenseSet, options: Options) -> list[list[Contestant]]:
     signs = FaissCompressed("faiss-rabitq", nlist, "RaBitQfs4", rotate=True, refine=2)
     scann = Scann("scann", nlist, refine=3)
     return [
-        [Nearmost("nearmost-exact", "ivf", own)],
+        [
+            Nearmost("nearmost-exact", "ivf", own),
+            NearmostTargeted("nearmost-exact-targeted", "ivf", own),
+        ],
         [
             Nearmost("nearmost-rabitq", "ivf_rabitq", own),
             NearmostRefined("nearmost-rabitq-refined", "ivf_rabitq", own, refine=1.2),
+            NearmostTargeted("nearmost-rabitq-targeted", "ivf_rabitq", own),
         ],
         [pq, replace(pq, name="faiss-pq-deep", refine=8)],
         [signs],

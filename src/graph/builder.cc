@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/random.h"
+#include "graph/held_out.h"
 #include "graph/layer_builder.h"
 #include "graph/node_plan.h"
 
@@ -92,6 +93,11 @@ Graph link_rows(Graph graph, const LinkRequest& request, Job& job) {
     builders.emplace_back(graph, level, request.shape, workers, job);
   }
 
+  std::vector<bool> is_held_out(first + originals.size());
+  for (const std::uint32_t position : held_out_positions(is_held_out.size())) {
+    is_held_out[graph.numbering.node_of(position)] = is_bulk;
+  }
+
   job.begin("linking", nodes.size());
   for (std::size_t level = graph.layers.size(); level-- > 0;) {
     // Walks come down through the level above, so its nodes must be in this one first.
@@ -100,7 +106,10 @@ Graph link_rows(Graph graph, const LinkRequest& request, Job& job) {
     const auto others =
         std::ranges::stable_partition(own, [&](Node node) { return reaches(node, level + 1); });
     builders[level].insert({own.begin(), others.begin()}, true);
-    builders[level].insert({others.begin(), others.end()}, false);
+    const auto last =
+        std::ranges::stable_partition(others, [&](Node node) { return !is_held_out[node]; });
+    builders[level].insert({others.begin(), last.begin()}, false);
+    builders[level].insert({last.begin(), last.end()}, false);
   }
   builders.front().connect_all();
   if (!is_bulk && request.shape.upper_degree == 0) {

@@ -49,8 +49,10 @@ double agreement(const StoredRows& rows, const std::shared_ptr<const WalkCodec>&
                         {SharedBytes::of(std::move(gathered)), rows.column.row_bytes()}};
   const WalkSpace space = WalkSpace{near, {}, codec}.covering(near, job);
   WalkScorer scorer;
-  scorer.bind(space);
-  scorer.aim_at(Query(probe.vector));
+  QueryBatch batch;
+  const QueryStates one = batch.resize(1);
+  one[0]->query = Query(probe.vector);
+  WalkScorer::aim_all(space, one, {&scorer, 1});
   std::vector<Node> order(probe.neighbours.size());
   std::iota(order.begin(), order.end(), 0);
   std::vector<float> estimates(order.size() + simd::kScoreSlack);

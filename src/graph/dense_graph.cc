@@ -1,6 +1,7 @@
 #include "graph/dense_graph.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/scratch.h"
@@ -104,16 +105,21 @@ void DenseGraph::preload(Job& job) const {
   space_.preload(job);
 }
 
-void DenseGraph::search(QueryState& state, WalkOptions walk, const RowFilter& filter,
+void DenseGraph::search(QueryStates queries, WalkOptions walk, const RowFilter& filter,
                         bool scores_all) const {
   walk.growth = static_cast<float>(growth_in_thousandths_) / 1000;
-  const Scratch<WalkScorer> scorer;
-  scorer->bind(space_);
-  scorer->aim_at(state.query);
-  const auto score = [&](std::span<const std::uint32_t> positions, float* distances) {
-    space_.rows.score(state.query, positions, distances);
-  };
-  search_.search({*scorer, score, state, scores_all}, walk, filter);
+  const Scratch<std::array<WalkScorer, kQueriesTogether>> scorers;
+  WalkScorer::aim_all(space_, queries, *scorers);
+  // Past these lines of a row, the CPU's own prefetching has caught on.
+  const std::size_t lead = std::min(space_.rows.column.row_bytes(), 8 * kCacheLine);
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    const auto score = [&](std::span<const std::uint32_t> positions, float* distances) {
+      for (const std::uint32_t position : positions)
+        prefetch_row(space_.rows.column, position, lead);
+      space_.rows.score(queries[i]->query, positions, distances);
+    };
+    search_.search({(*scorers)[i], score, *queries[i], scores_all}, walk, filter);
+  }
 }
 
 }  // namespace nearmost

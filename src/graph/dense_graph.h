@@ -28,7 +28,11 @@ class DenseGraph {
   // Loads what a walk reads, which leaves out the rows.
   void preload(Job& job) const;
 
-  void search(QueryState& state, WalkOptions walk, const RowFilter& filter, bool scores_all) const;
+  // Queries that come together share the cost of reading the axes.
+  static constexpr std::size_t kQueriesTogether = 8;
+  // For at most that many.
+  void search(QueryStates queries, WalkOptions walk, const RowFilter& filter,
+              bool scores_all) const;
 
  private:
   GraphSearch search_;

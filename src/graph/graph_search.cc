@@ -182,8 +182,11 @@ void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool w
     const std::size_t step = end - next;
     for (std::size_t i = next; i < std::min(count, end + 12); ++i)
       graph_.numbering.prefetch_position(work.candidates[i].node());
-    for (std::size_t i = 0; i < step; ++i)
+    for (std::size_t i = 0; i < step; ++i) {
       positions[i] = graph_.numbering.position_of(work.candidates[next + i].node());
+      prefetch_row(graph_.next_twins, positions[i], 1);
+      prefetch_row(ids_.column(), positions[i], 1);
+    }
     query.score(std::span(positions).first(step), distances.data());
     for (std::size_t i = 0; i < step; ++i) {
       const float distance = distances[i];

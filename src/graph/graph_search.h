@@ -13,6 +13,13 @@
 
 namespace nearmost {
 
+// Nothing is loaded for this, and a wrong address for an added row does no harm.
+[[gnu::always_inline]] inline void prefetch_row(const Column& column, std::size_t position,
+                                                std::size_t bytes) {
+  if (position < column.size())
+    prefetch(column.contiguous() + position * column.row_bytes(), bytes);
+}
+
 // One query, as the graph search sees it.
 struct GraphQuery {
   // Aimed at the query, and good for every row of the index, linked or not.

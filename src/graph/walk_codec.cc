@@ -19,7 +19,6 @@ CodeShape shape_in(const Container& container) {
 }
 
 struct Work {
-  std::vector<float> centred;
   std::vector<float> projected;
   std::vector<float> padded;
   std::vector<std::int8_t> codes;
@@ -121,13 +120,11 @@ void WalkCodec::round(const float* projected, float squared_norm, std::byte* rec
   store(factors, record + bytes);
 }
 
-simd::NodeQuery WalkCodec::dot_with(std::span<const float> vector, float factor,
+simd::NodeQuery WalkCodec::dot_with(const float* projected, float factor,
                                     std::int8_t* weights) const {
   const std::size_t count = shape_.codes();
-  float* projected = at_least(work().projected, count);
   float* padded = at_least(work().padded, simd::padded_size(count));
   std::int8_t* codes = at_least(work().codes, simd::padded_size(count));
-  project({vector, vector.size()}, projected);
   const simd::Spread spread = simd::subtract_centre(projected, 1, origin_, padded);
   std::fill_n(weights, 2 * shape_.record_bytes(), 0);
   if (!is_ordinary(spread.squared_norm)) return {.weights = weights};
@@ -141,19 +138,21 @@ simd::NodeQuery WalkCodec::dot_with(std::span<const float> vector, float factor,
           .offset = -factor * step * sum * shape_.greatest_code() / 2};
 }
 
-simd::NodeQuery WalkCodec::squared_distance_from(std::span<const float> vector,
+float WalkCodec::centre(const float* vector, float* out) const {
+  return simd::subtract_centre(vector, 1, mean_, out).squared_norm;
+}
+
+simd::NodeQuery WalkCodec::squared_distance_from(const float* projected, float squared_norm,
                                                  std::int8_t* weights) const {
-  float* centred = at_least(work().centred, simd::padded_size(mean_.size()));
-  const float squared_norm = simd::subtract_centre(vector.data(), 1, mean_, centred).squared_norm;
-  simd::NodeQuery query = dot_with({centred, mean_.size()}, -2, weights);
+  simd::NodeQuery query = dot_with(projected, -2, weights);
   query.base = squared_norm;
   query.bias_weight = 1;
   return query;
 }
 
-simd::NodeQuery WalkCodec::negated_dot_with(std::span<const float> vector,
+simd::NodeQuery WalkCodec::negated_dot_with(std::span<const float> vector, const float* projected,
                                             std::int8_t* weights) const {
-  simd::NodeQuery query = dot_with(vector, -1, weights);
+  simd::NodeQuery query = dot_with(projected, -1, weights);
   const std::byte* mean = std::as_bytes(std::span(mean_)).data();
   simd::dot_products(vector, {&mean, 1}, &query.base);
   query.base = -query.base;

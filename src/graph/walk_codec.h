@@ -39,17 +39,23 @@ class WalkCodec {
   // Overwrites `vectors`.
   void encode(std::span<float> vectors, std::byte* records) const;
 
-  // Each writes 2 * record_bytes() weights, which the result borrows.
-  simd::NodeQuery squared_distance_from(std::span<const float> vector, std::int8_t* weights) const;
-  simd::NodeQuery negated_dot_with(std::span<const float> vector, std::int8_t* weights) const;
+  // Subtracts the mean and returns the squared length. `out` is padded.
+  float centre(const float* vector, float* out) const;
+  // Writes [vectors][codes()].
+  void project(Rows vectors, float* out) const;
+
+  // Each writes 2 * record_bytes() weights, which the result borrows. The first takes a vector that
+  // was centred before it was projected.
+  simd::NodeQuery squared_distance_from(const float* projected, float squared_norm,
+                                        std::int8_t* weights) const;
+  simd::NodeQuery negated_dot_with(std::span<const float> vector, const float* projected,
+                                   std::int8_t* weights) const;
   simd::NodeQuery squared_distance_from(const simd::NodeRecords& records, std::uint32_t node,
                                         std::int8_t* weights) const;
 
  private:
   void prepare();
-  // Writes [vectors][codes()].
-  void project(Rows vectors, float* out) const;
-  simd::NodeQuery dot_with(std::span<const float> vector, float factor, std::int8_t* weights) const;
+  simd::NodeQuery dot_with(const float* projected, float factor, std::int8_t* weights) const;
   void round(const float* projected, float squared_norm, std::byte* record) const;
 
   CodeShape shape_;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/scratch.h"
+#include "simd/quantize.h"
+
 namespace nearmost {
 namespace {
 
@@ -108,7 +111,44 @@ void WalkScorer::bind(const WalkSpace& space) {
   }
 }
 
-void WalkScorer::aim_at(const Query& query) {
+void WalkScorer::aim_all(const WalkSpace& space, QueryStates queries,
+                         std::span<WalkScorer> scorers) {
+  struct Work {
+    std::vector<float> unit;
+    std::vector<float> vectors;
+    std::vector<float> squared_norms;
+    std::vector<float> projected;
+  };
+  const Scratch<Work> work;
+  const Metric metric = space.rows.scorer.metric;
+  const std::size_t dimension = space.rows.scorer.dimension();
+  const std::size_t codes = space.codec ? space.codec->shape().codes() : 0;
+  float* squared_norms = at_least(work->squared_norms, queries.size());
+  float* projected = at_least(work->projected, queries.size() * codes);
+  if (space.codec) {
+    float* unit = at_least(work->unit, dimension);
+    float* vectors =
+        at_least(work->vectors, queries.size() * dimension + simd::padded_size(dimension));
+    for (std::size_t i = 0; i < queries.size(); ++i) {
+      const std::span<const float> values = queries[i]->query.values;
+      float* vector = vectors + i * dimension;
+      if (metric == Metric::inner_product) {
+        std::ranges::copy(values, vector);
+        continue;
+      }
+      if (metric == Metric::cosine) normalize(values, unit);
+      squared_norms[i] =
+          space.codec->centre(metric == Metric::cosine ? unit : values.data(), vector);
+    }
+    space.codec->project({{vectors, queries.size() * dimension}, dimension}, projected);
+  }
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    scorers[i].bind(space);
+    scorers[i].aim_at(queries[i]->query, projected + i * codes, squared_norms[i]);
+  }
+}
+
+void WalkScorer::aim_at(const Query& query, const float* projected, float squared_norm) {
   const Metric metric = space_->rows.scorer.metric;
   const WalkCodec* codec = space_->codec.get();
   uses_norms_ = codec != nullptr && metric == Metric::mips_l2;
@@ -117,15 +157,14 @@ void WalkScorer::aim_at(const Query& query) {
     row_scorer_.metric = metric;
     row_query_ = query;
   } else if (metric == Metric::inner_product) {
-    code_query_ = codec->negated_dot_with(query.values, weights_.data());
-  } else if (metric == Metric::cosine) {
-    float* unit = at_least(vector_, query.values.size());
-    normalize(query.values, unit);
-    const simd::NodeQuery twice =
-        codec->squared_distance_from({unit, query.values.size()}, weights_.data());
-    code_query_ = {twice.weights, twice.base / 2, 0.5F, twice.dot_weight / 2, twice.offset / 2};
+    code_query_ = codec->negated_dot_with(query.values, projected, weights_.data());
   } else {
-    code_query_ = codec->squared_distance_from(query.values, weights_.data());
+    const simd::NodeQuery whole =
+        codec->squared_distance_from(projected, squared_norm, weights_.data());
+    // Between unit vectors, the cosine distance is half the squared one.
+    const float factor = metric == Metric::cosine ? 0.5F : 1;
+    code_query_ = {whole.weights, factor * whole.base, factor, factor * whole.dot_weight,
+                   factor * whole.offset};
   }
 }
 

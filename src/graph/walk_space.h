@@ -36,14 +36,16 @@ struct WalkSpace {
 class WalkScorer final : public NodeScorer {
  public:
   void bind(const WalkSpace& space);
-  // Distances are then estimates of the metric's own.
-  void aim_at(const Query& query);
+  // Binds a scorer for each query and aims it there. Distances are then estimates of the metric's
+  // own.
+  static void aim_all(const WalkSpace& space, QueryStates queries, std::span<WalkScorer> scorers);
 
   void aim_at_node(Node node) override;
   void prefetch(Nodes nodes, std::size_t lines) const override;
   void score(Nodes nodes, float* distances) override;
 
  private:
+  void aim_at(const Query& query, const float* projected, float squared_norm);
   void score_rows(Nodes nodes, float* distances);
   void apply_norms(Nodes nodes, float* distances) const;
 

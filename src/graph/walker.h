@@ -45,12 +45,16 @@ class Walker {
   std::size_t take_nodes_scored() { return std::exchange(nodes_scored_, 0); }
 
  private:
-  void enter(const Graph& graph, NodeScorer& scorer, const WalkOptions& options);
-  void descend(const Layer& layer, NodeScorer& scorer, const WalkOptions& options);
-  void search(const Layer& layer, NodeScorer& scorer, const WalkOptions& options);
-  void fetch_codes(std::size_t first, NodeScorer& scorer, const WalkOptions& options) const;
-  void admit(std::size_t end, NodeScorer& scorer);
+  void enter(const Graph& graph);
+  void descend(const Layer& layer);
+  void search(const Layer& layer);
+  void fetch_codes(std::size_t first) const;
+  void admit(Nodes nodes);
+  void admit_visits(std::size_t end);
 
+  // Those of the walk under way.
+  NodeScorer* scorer_ = nullptr;
+  WalkOptions options_;
   Beam beam_;
   Visits visits_;
   std::size_t admitted_ = 0;  // the visits after these are waiting to be scored

@@ -13,6 +13,7 @@ namespace {
 constexpr std::array<std::size_t, 3> kMeasuredKs = {1, 10, 100};
 constexpr std::uint64_t kMostRowsToScan = 1000;
 constexpr double kWidestWalk = 8192;
+constexpr double kTopRecall = 0.997;
 
 std::vector<std::uint32_t> numbers(std::size_t begin, std::size_t end) {
   std::vector<std::uint32_t> all(end - begin);
@@ -42,6 +43,8 @@ class Ladder {
     const bool walks = kind_.walks_graph || kind_.reads_sectors;
     Step step{.effort = {walks ? std::max(k, 4.0) : 1},
               .right = std::vector<std::size_t>(probe_count)};
+    // Recall follows the lists' width smoothly enough to take longer strides.
+    const double stride = walks ? 1.5 : 2.5;
     RecallCurve curve{.k = k_, .points = {}};
     for (Effort effort = step.effort;;) {
       step = measured(step, effort);
@@ -54,11 +57,11 @@ class Ladder {
         step = std::move(next);
       }
       add_point(step, curve);
-      if (step.assured_recall >= kTopMeasuredRecall) return curve;
       // A walk pays several times as much for a row as a scan does.
-      curve.ends_in_scan = walks ? step.rows_scanned > rows / 2 : is_widest;
-      if (curve.ends_in_scan || is_widest) return curve;
-      effort = {std::min(std::ceil(1.5 * effort.width), widest()), step.effort.candidates};
+      if (walks ? step.rows_scanned > rows / 2 : is_widest) curve.end = RecallCurve::End::scan;
+      if (step.recall >= kTopRecall) curve.end = RecallCurve::End::top;
+      if (curve.end != RecallCurve::End::widest || is_widest) return curve;
+      effort = {std::min(std::ceil(stride * effort.width), widest()), step.effort.candidates};
     }
   }
 
@@ -79,7 +82,7 @@ class Ladder {
 
   std::optional<Effort> with_more_refined(const Step& step) const {
     const auto [width, candidates] = step.effort;
-    if (engine_.fidelity() != Fidelity::refinable || step.assured_recall >= kTopMeasuredRecall) {
+    if (engine_.fidelity() != Fidelity::refinable || step.recall >= kTopRecall) {
       return std::nullopt;
     }
     if (candidates == 0) return Effort{width, std::ceil(1.5 * static_cast<double>(k_))};
@@ -111,7 +114,9 @@ class Ladder {
     }
     const auto count = static_cast<double>(step.right.size());
     step.recall /= count;
-    const double variance = std::max(0.0, squares / count - step.recall * step.recall);
+    // Probes that all succeed don't prove that every query would.
+    const double unseen = 3 / static_cast<double>(k_);
+    const double variance = (squares + unseen) / count - step.recall * step.recall;
     // Two standard errors must not take real recall more than 0.01 below what is promised.
     const double doubt = std::max(0.0, 2 * std::sqrt(variance / count) - 0.01);
     step.assured_recall = std::max(0.0, std::floor(1e4 * (step.recall - doubt)) / 1e4);
@@ -155,7 +160,7 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   const std::uint64_t rows = engine.info().count;
   if (rows <= kMostRowsToScan) return {};
   job.begin("calibrating", 0);
-  ProbeSet probes = ProbeSet::of_rows(engine, std::clamp<std::size_t>(rows / 128, 128, 768), job);
+  ProbeSet probes = ProbeSet::of_rows(engine, job);
   learn_exactly(engine, probes, numbers(0, kExactProbes), hundred, job);
   RecallCurve widest = Ladder(engine, probes, hundred, job).climb(kExactProbes);
   const std::vector<std::uint32_t> others = numbers(kExactProbes, probes.size());

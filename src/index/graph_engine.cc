@@ -71,11 +71,11 @@ class GraphEngine final : public TableEngine {
       graph_->preload(job);
     }
     const WalkOptions walk = walk_options(options, queries.front()->best.k());
-    job.for_ranges(queries.size(), 4, [&](std::size_t begin, std::size_t end, std::size_t) {
-      for (QueryState* state : queries.subspan(begin, end - begin)) {
-        graph_->search(*state, walk, filter, options.refine);
-      }
-    });
+    job.for_ranges(queries.size(), DenseGraph::kQueriesTogether,
+                   [&](std::size_t begin, std::size_t end, std::size_t) {
+                     graph_->search(queries.subspan(begin, end - begin), walk, filter,
+                                    options.refine);
+                   });
   }
 
   void save_structure(ContainerContents& contents, Job& /*job*/) const override {

@@ -2,21 +2,16 @@
 
 #include <algorithm>
 
-#include "base/random.h"
+#include "graph/held_out.h"
 
 namespace nearmost {
 
-ProbeSet ProbeSet::of_rows(const Engine& engine, std::size_t count, Job& job) {
-  const std::uint64_t rows = engine.info().count;
-  Random random(rows);
-  std::vector<std::uint32_t> positions(count);
-  for (std::size_t i = 0; i < count; ++i) positions[i] = (i * rows + random.below(rows)) / count;
-  // The first few serve alone for the largest k.
-  random.shuffle(std::span(positions));
+ProbeSet ProbeSet::of_rows(const Engine& engine, Job& job) {
+  const std::vector<std::uint32_t> positions = held_out_positions(engine.info().count);
   SparseBuffer queries;
   engine.stand_ins(positions, queries, job);
   ProbeSet set(engine, std::move(queries));
-  for (std::size_t i = 0; i < count; ++i) set.probes_[i].position = positions[i];
+  for (std::size_t i = 0; i < positions.size(); ++i) set.probes_[i].position = positions[i];
   return set;
 }
 

@@ -15,7 +15,7 @@ namespace nearmost {
 class ProbeSet {
  public:
   // Rows drawn at random. Each is hidden from its own search.
-  static ProbeSet of_rows(const Engine& engine, std::size_t count, Job& job);
+  static ProbeSet of_rows(const Engine& engine, Job& job);
   // Checked queries. Dense ones use only `queries.values`.
   ProbeSet(const Engine& engine, SparseBuffer queries);
 

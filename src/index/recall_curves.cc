@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view kSourceKey = "recall.source";
 constexpr std::string_view kRowsKey = "recall.rows";
 constexpr std::string_view kCurvesKey = "recall.curves";
-// A curve that reached the top is trusted for this much more, at twice the effort.
+// A curve that reached the top is extended as far as this.
 constexpr double kTopExtrapolatedRecall = 0.999;
 constexpr double kMostEffort = INT32_MAX;
 
@@ -71,8 +71,9 @@ std::optional<Effort> RecallCurve::effort_for(double target) const {
       std::ranges::find_if(points, [&](const CurvePoint& point) { return point.recall >= target; });
   if (high == points.end()) {
     const CurvePoint& top = points.back();
-    if (top.recall < kTopMeasuredRecall) return std::nullopt;
-    return Effort{2 * top.effort.width, 2 * top.effort.candidates};
+    if (end != End::top) return std::nullopt;
+    const double more = std::exp(0.6 * (log_missed(top.recall) - log_missed(target)));
+    return Effort{more * top.effort.width, more * top.effort.candidates};
   }
   if (high == points.begin()) return high->effort;
   const CurvePoint& low = high[-1];
@@ -95,7 +96,9 @@ RecallCurves RecallCurves::of(const Container& container) {
     std::istringstream numbers(line);
     numbers.imbue(std::locale::classic());
     RecallCurve curve;
-    numbers >> curve.k >> curve.ends_in_scan;
+    unsigned end = 0;
+    numbers >> curve.k >> end;
+    curve.end = static_cast<RecallCurve::End>(std::min(end, 2U));
     for (CurvePoint next; numbers >> next.effort.width >> next.effort.candidates >> next.recall;) {
       curve.points.push_back(next);
     }
@@ -112,7 +115,7 @@ OptionMap RecallCurves::as_properties() const {
   if (curves.empty()) return {};
   std::string text;
   for (const RecallCurve& curve : curves) {
-    text += fmt::format("{} {:d}", curve.k, curve.ends_in_scan);
+    text += fmt::format("{} {}", curve.k, static_cast<int>(curve.end));
     for (const auto& [effort, recall] : curve.points) {
       text += fmt::format(" {} {} {}", effort.width, effort.candidates, recall);
     }

@@ -32,15 +32,17 @@ struct CurvePoint {
 struct RecallCurve {
   std::size_t k = 0;
   std::vector<CurvePoint> points;
-  // Whether the next step would have cost as much as an exact search.
-  bool ends_in_scan = false;
+  // Why it was measured no further.
+  enum class End : std::uint8_t {
+    top,     // the probes found nearly everything
+    scan,    // the next step would have cost as much as an exact search
+    widest,  // there is no next step
+  };
+  End end = End::widest;
 
   // The least effort that reaches the target, if any does.
   std::optional<Effort> effort_for(double target) const;
 };
-
-// A ladder of widths is measured up to this recall.
-inline constexpr double kTopMeasuredRecall = 0.997;
 
 // What a calibration measured.
 struct RecallCurves {

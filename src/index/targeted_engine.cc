@@ -101,17 +101,21 @@ class TargetedEngine final : public Engine {
                                    const RowFilter& filter) const {
     const auto k = static_cast<double>(results);
     const auto rows = static_cast<double>(info_.count);
-    std::optional<Effort> effort = curves_.effort_for(k, target, kind_.probes_lists ? 0.45 : 0.85);
+    const double power = kind_.probes_lists ? 0.45 : 0.85;
+    std::optional<Effort> effort = curves_.effort_for(k, target, power);
     if (!effort) return effort;
-    if (!kind_.probes_lists) {
-      // Walks lengthen as a graph grows past its calibration.
-      effort->width *= std::pow(rows / static_cast<double>(curves_.rows), 0.25);
-    } else if (const auto allowed = filter.count(); allowed > 0U && allowed < info_.count) {
-      // The allowed rows' first k lie among this many of all the rows. A walk widens by itself.
-      const double ranks = k * rows / static_cast<double>(*allowed);
-      effort->width = std::max(
-          effort->width, curves_.effort_for(ranks, target, 0.45).value_or(Effort{rows}).width);
+    if (const auto allowed = filter.count(); allowed > 0U && allowed < info_.count) {
+      // The allowed rows' first k lie among the first k / share of all the rows.
+      const double share = static_cast<double>(*allowed) / rows;
+      const double width =
+          curves_.effort_for(k / share, target, power).value_or(Effort{rows}).width;
+      // A graph search makes up for the share by itself, more than the curves ask for a small k.
+      if (kind_.walks_graph) effort->width = std::min(effort->width, width * std::sqrt(share));
+      if (kind_.probes_lists) effort->width = std::max(effort->width, width);
     }
+    // Walks lengthen as a graph grows past its calibration.
+    if (!kind_.probes_lists)
+      effort->width *= std::pow(rows / static_cast<double>(curves_.rows), 0.25);
     return effort;
   }
 
@@ -123,11 +127,11 @@ class TargetedEngine final : public Engine {
         low->points.back().recall < high->points.back().recall ? *low : *high;
     const CurvePoint& top = weaker.points.back();
     const bool can_scan = fidelity() != Fidelity::lossy;
-    if (can_scan && (weaker.ends_in_scan || top.recall >= kTopMeasuredRecall)) return std::nullopt;
+    if (can_scan && weaker.end != RecallCurve::End::widest) return std::nullopt;
     if (!std::holds_alternative<Recall>(options.width)) return top.effort;
     if (can_scan && target == 1) return std::nullopt;
     reject("recall {} is out of reach: this index reaches {} at k = {}. {}", target,
-           std::min(top.recall, kTopMeasuredRecall), weaker.k,
+           std::min(top.recall, 0.999), weaker.k,
            can_scan ? "Ask for that, or for 1, which scans every row"
                     : "Ask for that, or build with more bits or a type that keeps the originals");
   }

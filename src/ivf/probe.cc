@@ -17,6 +17,7 @@ struct Workspace {
   std::vector<QueryState*> unfinished;
   std::vector<std::uint32_t> probes;
   std::vector<std::vector<Hit>> before;
+  std::vector<bool> was_upset;
   Buffer prepared;
   std::vector<Query> given;
 };
@@ -75,13 +76,13 @@ void probe_further(const InvertedLists& lists, QueryStates queries, std::size_t 
   for (QueryState* state : queries) state->admit_doubted();
 }
 
-// Whether so many of a query's results came in the last round that more may lie further out.
-bool is_still_changing(const QueryState& state, std::span<const Hit> before) {
+// The share of a query's results that came in the last round.
+double share_changed(const QueryState& state, std::span<const Hit> before) {
   const std::span<const Hit> now = state.best.unordered();
-  if (now.empty()) return false;
+  if (now.empty()) return 0;
   const Hit worst = *std::max_element(now.begin(), now.end());
   const auto kept = std::ranges::count_if(before, [&](const Hit& hit) { return !(worst < hit); });
-  return now.size() - kept > now.size() / 12;
+  return static_cast<double>(now.size() - kept) / static_cast<double>(now.size());
 }
 
 // The nearest lists may hold few allowed rows, or only poor ones. So under a filter, a recall
@@ -99,6 +100,7 @@ void probe_until_full(const InvertedLists& lists, QueryStates queries, const Sea
   scan_filter.narrow |= options.linear && lists.code_space != nullptr;
   const std::size_t planned = first_nprobe(list_count, lists.rows, k, options, filter.count());
   work.unfinished.assign(queries.begin(), queries.end());
+  work.was_upset.assign(queries.size(), false);
   for (float scale = settles ? 0.5F : 1; !work.unfinished.empty(); scale *= 2) {
     work.before.resize(settles ? work.unfinished.size() : 0);
     for (std::size_t i = 0; i < work.before.size(); ++i) {
@@ -113,8 +115,12 @@ void probe_until_full(const InvertedLists& lists, QueryStates queries, const Sea
     for (std::size_t i = 0; i < work.unfinished.size(); ++i) {
       QueryState& state = *work.unfinished[i];
       state.stats.plan = options.linear ? Plan::scan : Plan::lists;
+      // After an upset, the query is likely far from the allowed rows, and its neighbours lie so
+      // thinly over the lists that one quiet round proves little.
+      const double change = settles ? share_changed(state, work.before[i]) : 0;
       const bool goes_on = scale < 1 || (fills && state.best.size() < possible) ||
-                           (settles && is_still_changing(state, work.before[i]));
+                           change > 1.0 / 12 || work.was_upset[i];
+      work.was_upset[left] = scale >= 1 && change > 0.25 && k > 2;
       if (goes_on && state.stats.width < list_count) work.unfinished[left++] = &state;
     }
     work.unfinished.resize(left);

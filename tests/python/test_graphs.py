@@ -65,7 +65,7 @@ def test_codes_are_chosen_from_the_data(kind, make, codes):
 @pytest.mark.parametrize("dimension", [1, 2, 3])
 def test_few_dimensions(kind, dimension):
     rows, queries = gaussian(20_000, dimension), gaussian(200, dimension, seed=1)
-    ids = nm.build(rows, type=kind, metric="l2").search(queries).ids
+    ids = nm.build(rows, type=kind, metric="l2").search(queries, recall=0.98).ids
     assert recall(ids, true_distances(queries, rows, "l2")) >= 0.95
 
 
