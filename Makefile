@@ -1,9 +1,11 @@
 BIN := .venv/bin
-CXX_FILES = $(shell find include src bindings tests examples -name '*.cc' -o -name '*.h')
+SOURCES = $(shell find include src bindings tests examples bench \
+  -name '*.cc' -o -name '*.c' -o -name '*.h' -o -name '*.java')
+MAVEN := mvn --batch-mode --no-transfer-progress --file bindings/java/pom.xml
 JOBS ?= $(shell nproc)
 export PYTHONPATH := bindings/python
 
-.PHONY: build demo test test-long lint format setup
+.PHONY: build demo jar test test-long lint format setup
 .NOTPARALLEL:
 
 build: setup
@@ -14,8 +16,13 @@ demo: TARGET = _core
 demo: build
 	$(BIN)/python examples/fashion_mnist.py
 
+jar: TARGET = nearmost_jni
+jar: build
+	$(MAVEN) --quiet -Dmaven.test.skip install
+
 test: build
 	ctest --preset release --parallel $(JOBS) --progress
+	$(MAVEN) package
 	$(BIN)/pytest -q
 
 test-long: test
@@ -26,15 +33,20 @@ test-long: test
 	  cmake --preset $$preset && cmake --build --preset $$preset --parallel $(JOBS) && \
 	  ctest --preset $$preset --parallel $(JOBS) || exit; done
 
+# Maven compiles with -Xlint and -Werror. clang-tidy's count of ignored warnings would bury the rest.
 lint: build
-	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build/release
+	$(MAVEN) --quiet test-compile
+	@printf '%s\n' $(filter %.cc %.c,$(SOURCES)) | \
+	  xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build/release >build/clang-tidy.log 2>&1; \
+	  status=$$?; grep -vE '^[0-9]+ warnings? generated|Processing file' build/clang-tidy.log; \
+	  exit $$status
 
 format: setup
-	$(BIN)/clang-format -i $(CXX_FILES)
+	$(BIN)/clang-format -i $(SOURCES)
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 

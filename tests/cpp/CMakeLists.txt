@@ -17,7 +17,25 @@ foreach(folder ${folders})
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 endforeach()
 
+target_link_libraries(c_test PRIVATE nearmost::c)
+
 add_executable(quickstart ${PROJECT_SOURCE_DIR}/examples/quickstart.cc)
 target_link_libraries(quickstart PRIVATE nearmost::nearmost)
 add_test(NAME Example.Quickstart COMMAND quickstart)
 set_tests_properties(Example.Quickstart PROPERTIES PASS_REGULAR_EXPRESSION "^42 0\n")
+
+function(nearmost_c_program name source)
+  add_executable(${name} ${PROJECT_SOURCE_DIR}/${source})
+  target_link_libraries(${name} PRIVATE nearmost::c m)
+  set_target_properties(${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${NEARMOST_WERROR}>:-Werror>)
+endfunction()
+
+# tests/python/test_languages.py runs these.
+nearmost_c_program(c_quickstart examples/c/quickstart.c)
+nearmost_c_program(c_books examples/c/books.c)
+nearmost_c_program(c_exchange tests/languages/exchange.c)
+
+# For bench/suites/java.py.
+add_executable(timer ${PROJECT_SOURCE_DIR}/bench/timers/timer.cc)
+target_link_libraries(timer PRIVATE nearmost::nearmost)
