@@ -15,13 +15,13 @@ from nearmost_cli.indexes import NO_DISTANCE
 TIE_DEPTH = 100
 UNCACHED_QUERIES = 16
 NEARLY_EXACT = 0.999
-# Recall has levelled off when three wider searches add less than this.
 LEAST_GAIN = 0.001
-WIDEST_BEAM = 100_000
+# The library's limit on k and on a graph's width.
+MOST_CANDIDATES = 100_000
 
 
 class Truth(NamedTuple):
-    """The ids that are right for each query, and how many results all the queries should get."""
+    """The ids that are right for each query, and how many of them it should find."""
 
     accepted: list[NDArray[np.int64]]
     expected: list[int]
@@ -29,7 +29,7 @@ class Truth(NamedTuple):
     @classmethod
     def by_exact_search(cls, index: nm.Index, queries: Any, k: int, **options: Any) -> "Truth":
         """A row that ties with the k-th is as right as that one."""
-        depth = min(k + TIE_DEPTH, max(k, WIDEST_BEAM))
+        depth = min(k + TIE_DEPTH, max(k, MOST_CANDIDATES))
         result = index.search(queries, depth, linear=True, **options)
         is_right = (result.distances <= result.distances[:, [k - 1]]) & (
             result.distances != NO_DISTANCE
@@ -75,7 +75,7 @@ class Knob(NamedTuple):
         if "nlist" in info:
             return cls("nprobe", 1, max(info["nlist"], 1))
         name = "list_size" if info["type"] == "diskann" else "ef"
-        return cls(name, k, max(k, min(info["count"], WIDEST_BEAM)))
+        return cls(name, k, max(k, min(info["count"], MOST_CANDIDATES)))
 
 
 @dataclass(frozen=True)
@@ -90,13 +90,10 @@ class Trial:
 
     def measure(self, width: int | None, **setting: Any) -> Point:
         options = self.options | setting
-        self.index.search(self.queries, **options)  # Loads what the timed searches will use.
+        # A list is read at its first use and coded at its second, so only a third pass is warm.
+        self.index.search(self.queries, **options)
         options |= {"threads": 1, "progress": False}
-        results, seconds = [], []
-        for query in self.queries:
-            start = perf_counter()
-            results.append(self.index.search(query, **options))
-            seconds.append(perf_counter() - start)
+        results, seconds = min((self._time(options) for _ in range(2)), key=lambda run: sum(run[1]))
         stats: list[Any] = [result.stats for result in results]
         cold: list[Any] = [
             self.uncached.search(query, **options).stats
@@ -115,6 +112,14 @@ class Trial:
             float(np.mean([each.bytes_read for each in cold])),
         )
 
+    def _time(self, options: dict[str, Any]) -> tuple[list[nm.SearchResult], list[float]]:
+        results, seconds = [], []
+        for query in self.queries:
+            start = perf_counter()
+            results.append(self.index.search(query, **options))
+            seconds.append(perf_counter() - start)
+        return results, seconds
+
     def at(self, knob: Knob, width: int) -> Point:
         return self.measure(width, **{knob.name: width})
 
@@ -130,10 +135,7 @@ class Trial:
         width = knob.least
         while True:
             yield take(width)
-            last = list(recalls.values())[-4:]
-            # A narrow filter finds nothing at first, which is no plateau.
-            is_level = len(last) == 4 and last[0] > 0 and last[-1] - last[0] < LEAST_GAIN
-            if width == knob.most or is_level or last[-1] >= max(target, NEARLY_EXACT):
+            if width == knob.most or _is_wide_enough(list(recalls.values()), target):
                 break
             width = min(max(width + 1, width * 3 // 2), knob.most)
 
@@ -143,3 +145,11 @@ class Trial:
             middle = (low + high) // 2
             yield take(middle)
             low, high = (low, middle) if recalls[middle] >= target else (middle, high)
+
+
+def _is_wide_enough(recalls: list[float], target: float) -> bool:
+    if recalls[-1] >= max(target, NEARLY_EXACT):
+        return True
+    # Under a narrow filter, recall can stand still for a while and then rise again.
+    patience = 3 if recalls[-1] >= target else 8
+    return len(recalls) > patience and 0 < recalls[-1] < recalls[-1 - patience] + LEAST_GAIN

@@ -51,8 +51,19 @@ def write_table(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
     laid_out = []
     for position, name in enumerate(columns):
         values = [row[position] for row in body]
-        texts = [name, *("" if value is None else cell(value) for value in values)]
+        texts = ["" if value is None else cell(value) for value in values]
+        is_decimal = set(map(type, values)) == {float}
+        texts = [name, *(_with_points_aligned(texts) if is_decimal else texts)]
         width = max(map(cell_len, texts))
         is_numeric = set(map(type, values)) <= {int, float, type(None)}
         laid_out.append([t.rjust(width) if is_numeric else set_cell_size(t, width) for t in texts])
     file.writelines("  ".join(line).rstrip() + "\n" for line in zip(*laid_out, strict=True))
+
+
+def _with_points_aligned(numbers: list[str]) -> list[str]:
+    parts = [number.partition(".") for number in numbers]
+    places = max((len(decimals) for *_, decimals in parts if decimals.isdecimal()), default=0)
+    return [
+        whole + point + (decimals.ljust(places, "0") if decimals.isdecimal() else decimals)
+        for whole, point, decimals in parts
+    ]
