@@ -54,7 +54,8 @@ def fails(*arguments, status=1):
 
 
 def environment(**changes):
-    return os.environ | {"PYTHONPATH": str(ROOT / "bindings/python")} | changes
+    usual = {"PYTHONPATH": str(ROOT / "bindings/python"), "PYTHONUNBUFFERED": ""}
+    return os.environ | usual | changes
 
 
 def start(*arguments, stdout=subprocess.PIPE, **variables):

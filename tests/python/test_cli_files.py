@@ -152,6 +152,11 @@ def test_a_csv_file_as_people_save_it_gives_the_clean_result(text, options):
     assert_builds("v.csv", SMALL, [7, 8, 9], *options)
 
 
+def test_row_numbers_stand_in_for_ids_that_are_text():
+    Path("v.csv").write_text(CLEAN.replace("\n7", "\ndoc-7"))
+    assert_builds("v.csv", SMALL, None, "--row-numbers")
+
+
 def test_a_first_row_of_numbers_is_kept():
     np.savetxt("v.csv", SMALL, delimiter=",")
     assert_builds("v.csv", SMALL, None)

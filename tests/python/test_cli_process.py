@@ -71,6 +71,10 @@ def test_the_examples_of_each_help_page_parse(page):
         assert make_parser().parse_args(words).run
 
 
+def test_the_version_is_the_librarys():
+    assert succeeds("--version").out.split()[:2] == ["nearmost", nm.__version__]
+
+
 def test_a_mistake_in_the_arguments_is_one_line():
     assert "COMMAND" in fails(status=2)
     assert "'0'" in fails("search", "i.index", "-k", "0", status=2)

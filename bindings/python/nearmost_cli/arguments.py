@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from argparse import (
+    Action,
     ArgumentParser,
     ArgumentTypeError,
     BooleanOptionalAction,
@@ -23,6 +24,14 @@ class _Parser(ArgumentParser):
         if message.startswith("unrecognized arguments: --"):
             message += "; an index's own options are given as --set KEY=VALUE"
         self.exit(2, printable(f"{self.prog}: {message} (see --help)") + "\n")
+
+
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        import nearmost
+
+        print(f"nearmost {nearmost.__version__} ({nearmost.simd_level()})")
+        parser.exit()
 
 
 def _text(argument: str) -> str:
@@ -138,6 +147,12 @@ def _add_index(parser: ArgumentParser) -> None:
     allowed("--filter-file", metavar="FILE", help="a file of them, or a .roaring bitmap")
 
 
+def _add_ids(parser: ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--ids", metavar="FILE", help="one id for each of the vectors")
+    add("--row-numbers", action="store_true", help="number the vectors, despite a column of ids")
+
+
 def _add_calibration(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--calibrate", metavar="FILE", help="measure recall targets on these queries")
@@ -169,9 +184,7 @@ def _add_build(commands: Any) -> None:
     add("--metric", help="l2, inner_product, cosine or mips_l2")
     add("--type", help="such as hnsw or ivf_flat (default: chosen from the data)")
     _repeated(parser, "--set", setting, "KEY=VALUE", "a build option, such as m=32")
-    ids = parser.add_mutually_exclusive_group().add_argument
-    ids("--ids", metavar="FILE", help="one id for each row")
-    ids("--row-numbers", action="store_true", help="number the rows, despite a column of ids")
+    _add_ids(parser)
     _add_calibration(parser)
     _add_threads(parser)
     _add_force(parser)
@@ -233,7 +246,7 @@ def _add_tune(commands: Any) -> None:
     exact = parser.add_mutually_exclusive_group().add_argument
     exact("--truth", metavar="FILE", help="each query's true neighbours, nearest first")
     exact("--vectors", metavar="FILE", help="the indexed vectors, if the index has no originals")
-    add("--ids", metavar="FILE", help="the ids of --vectors")
+    _add_ids(parser)
     add("--plot", metavar="FILE", help="draw the curve to a .png or .svg file")
     _add_force(parser)
     _add_layout(parser)
@@ -336,6 +349,7 @@ def make_parser() -> ArgumentParser:
         """,
     )
     parser = _Parser("nearmost", **page)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for add in (_add_build, _add_search, _add_inspection, _add_tune, _add_collection):
         add(commands)

@@ -8,16 +8,13 @@ from nearmost_cli.destinations import check_index_destination
 from nearmost_cli.indexes import read_calibration
 from nearmost_cli.matrix_files import stated_metric
 from nearmost_cli.messages import counted, say
-from nearmost_cli.text_files import Layout
 from nearmost_cli.vector_files import read_rows
 
 
 def build(arguments: Namespace) -> None:
     check_index_destination(arguments.index, arguments.force)
     calibration = read_calibration(arguments)
-    rows, ids = read_rows(
-        arguments.vectors, Layout.of(arguments), arguments.ids, numbered=arguments.row_numbers
-    )
+    rows, ids = read_rows(arguments)
     options: dict[str, Any] = {
         "type": arguments.type,
         "metric": arguments.metric or stated_metric(arguments.vectors),

@@ -43,8 +43,8 @@ class _Ledger:
             self.last_place = max([*batch.places[-1:], *(place for place, _ in refusals)])
             lines = [f"{self._unit} {place}: {reason}" for place, reason in sorted(refusals)]
             self._first_refusal = self._first_refusal or next(iter(lines), "")
-            for line in lines:
-                print(printable(line))
+        for line in lines:
+            print(printable(line))
 
     def summary(self) -> str:
         stored = f"stored {counted(self.stored, 'document')}"

@@ -31,9 +31,8 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, arguments: Namespace) -> "Layout":
-        return cls(
-            **{name: given for name, given in vars(arguments).items() if name in cls._fields}
-        )
+        given = vars(arguments)
+        return cls(**{name: given[name] for name in cls._fields if name in given})
 
 
 class Record(NamedTuple):

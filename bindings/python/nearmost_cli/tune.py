@@ -69,9 +69,7 @@ def _truth(index: nm.Index, queries: Any, options: dict[str, Any], arguments: Na
             )
         return Truth.of_neighbours(neighbours[: arguments.max_queries, :k])
     if arguments.vectors:
-        rows, ids = read_rows(
-            arguments.vectors, Layout.of(arguments), arguments.ids, numbered=False
-        )
+        rows, ids = read_rows(arguments)
         if len(rows) != len(index):
             raise Failure(f"{arguments.vectors} has {len(rows):,} rows, the index {len(index):,}")
         index = nm.build(rows, ids, "flat", info["metric"], threads=arguments.threads)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import chain, islice
@@ -55,10 +56,11 @@ def read_queries(path: str, layout: Layout) -> Any:
     return read_vectors(path, layout, "test", with_ids=False).rows
 
 
-def read_rows(path: str, layout: Layout, ids_path: str | None, *, numbered: bool) -> Vectors:
-    """The rows of an index, with the ids of their own file or of `ids_path`."""
-    ids = read_ids(ids_path) if ids_path else None
-    read = read_vectors(path, layout, "train", with_ids=not (ids_path or numbered))
+def read_rows(arguments: Namespace) -> Vectors:
+    """The rows of an index, with the ids of their own file or of --ids."""
+    ids = read_ids(arguments.ids) if arguments.ids else None
+    with_ids = ids is None and not arguments.row_numbers
+    read = read_vectors(arguments.vectors, Layout.of(arguments), "train", with_ids=with_ids)
     return read if ids is None else Vectors(read.rows, ids)
 
 
