@@ -132,10 +132,13 @@ void Writer::add(Ids ids, Rows rows, const Context& context) {
 void Writer::write(const std::filesystem::path& path, const Context& context) {
   operation("Writer.write", context, [&](Job& job) {
     unless_used_up(recipe_, "writer");
-    write_to_location(path, [&](Sink& sink) {
-      assembler_->write(sink, job);
-      job.finish();
-    });
+    write_to_location(
+        path,
+        [&](Sink& sink) {
+          assembler_->write(sink, job);
+          job.finish();
+        },
+        context.stop);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "index/catalog.h"
 #include "index/search.h"
+#include "io/read_scope.h"
 #include "remote/location.h"
 #include "sparse/rows.h"
 
@@ -137,15 +138,21 @@ void Index::optimize_for_search(const Context& context) const {
 }
 
 Verified Index::verify(const Context& context) const {
-  return operation("verify", context, [&](Job& job) { return snapshot()->verify(job); });
+  return operation("verify", context, [&](Job& job) {
+    const ReadScope scope(job);
+    return snapshot()->verify(job);
+  });
 }
 
 void Index::save(const std::filesystem::path& path, const Context& context) const {
   operation("save", context, [&](Job& job) {
-    write_to_location(path, [&](Sink& sink) {
-      snapshot()->write(sink, {}, job);
-      job.finish();
-    });
+    write_to_location(
+        path,
+        [&](Sink& sink) {
+          snapshot()->write(sink, {}, job);
+          job.finish();
+        },
+        context.stop);
   });
 }
 
