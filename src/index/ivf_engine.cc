@@ -12,6 +12,15 @@ namespace {
 // The table's own scans take the tags below this.
 constexpr std::uint64_t kListsTag = 2;
 
+std::shared_ptr<const Input> input_of(const TableHome& home) {
+  return home.container ? home.container->input() : nullptr;
+}
+
+std::shared_ptr<const Part> plain_part(const Scorer& scorer, RowRun run) {
+  run.scorer = scorer;
+  return std::make_shared<RowPart>(std::move(run));
+}
+
 }  // namespace
 
 IvfEngine::Contents IvfEngine::grouped(const Design& design, const RowTable& table,
@@ -49,12 +58,10 @@ std::shared_ptr<const ListSource> IvfEngine::list_source() const {
   const auto make_part = [design = design_, scorer = stored.scorer](
                              std::size_t list, RowRun run) -> std::shared_ptr<const Part> {
     if (design->model.rabitq()) return design->model.part_of(list, run);
-    run.scorer = scorer;
-    return std::make_shared<RowPart>(std::move(run));
+    return plain_part(scorer, std::move(run));
   };
-  return std::make_shared<TableLists>(
-      info_.dimension, is_rabitq() ? rabitq_codes_ : stored.column, table().ids(), layout_,
-      home().container ? home().container->input() : nullptr, make_part);
+  return std::make_shared<TableLists>(info_.dimension, is_rabitq() ? rabitq_codes_ : stored.column,
+                                      table().ids(), layout_, input_of(home()), make_part);
 }
 
 float IvfEngine::query_limit(const SearchOptions& options) const {
@@ -133,6 +140,11 @@ void IvfEngine::save_structure(ContainerContents& contents, Job& /*job*/) const 
   design_->model.save(contents);
   layout_->save(contents);
   if (is_rabitq()) contents.add("rabitq_codes", rabitq_codes_);
+  // A cold search reads short lists, and then single originals.
+  if (fidelity() != Fidelity::refinable) return;
+  for (const char* section : {"ids", is_rabitq() ? "rabitq_codes" : "codes", "originals"}) {
+    contents.set_block_bytes(section, Section::kSmallBlockBytes);
+  }
 }
 
 std::shared_ptr<const Engine> IvfEngine::with_rows(Rows rows, Ids ids, Job& job) const {
@@ -162,11 +174,14 @@ std::vector<float> IvfEngine::centroids() const {
 
 ListContents IvfEngine::read_list(std::size_t list) const {
   check_list_number(list, layout_->list_count());
-  const std::vector<std::uint32_t> slots = layout_->slots_of(list);
-  ListContents contents{{}, std::vector<float>(slots.size() * info_.dimension)};
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    contents.ids.push_back(table().ids()[slots[i]]);
-    table().originals().decode(slots[i], &contents.vectors[i * info_.dimension]);
+  const StoredRows& originals = table().originals();
+  const TableLists source(
+      info_.dimension, originals.column, table().ids(), layout_, input_of(home()),
+      [&](std::size_t, RowRun run) { return plain_part(originals.scorer, std::move(run)); });
+  ListContents contents;
+  for (std::uint32_t index = 0; index < source.parts_in(list); ++index) {
+    source.read({static_cast<std::uint32_t>(list), index})
+        ->append_to(contents.ids, contents.vectors);
   }
   return contents;
 }

@@ -5,8 +5,11 @@
 #include "base/scratch.h"
 #include "index/flat_engine.h"
 #include "index/table_recipe.h"
+#include "io/read_scope.h"
 #include "scan/list_scan.h"
 #include "sparse/rows.h"
+#include "store/refine.h"
+#include "store/row_loader.h"
 #include "store/table_source.h"
 
 namespace nearmost {
@@ -17,13 +20,24 @@ struct Stages {
   std::vector<Query> unencoded;
 };
 
-struct Positions : std::vector<std::uint32_t> {};
 struct ListZero : std::vector<std::uint32_t> {};
 
 PartLoader loader_of(const RowTable& table, const StoredRows& rows, const TableHome& home) {
   const auto input = home.container ? home.container->input() : nullptr;
-  return {std::make_shared<TableSource>(rows, table.ids(), input), home.cache,
-          &rows == &table.originals() ? 0U : 1U};
+  const std::uint64_t tag = &rows == &table.originals() ? 0 : 1;
+  if (rows.loader) rows.loader->keep_in(home.cache, tag);
+  return {std::make_shared<TableSource>(rows, table.ids(), input), home.cache, tag};
+}
+
+// A graph walk reads as it goes, so only a scope around each query can count and stop its reads.
+void search_one_by_one(QueryStates queries, Job& job, FunctionRef<void(QueryStates, Job&)> search) {
+  job.for_each(queries.size(), [&](std::size_t i, std::size_t) {
+    Job own(job);
+    ReadScope scope(own);
+    search(queries.subspan(i, 1), own);
+    const ReadShare all{&queries[i]->stats, 1};
+    share_out(scope.take_cost(), {&all, 1});
+  });
 }
 
 }  // namespace
@@ -58,11 +72,9 @@ std::shared_ptr<const Engine> TableEngine::exact_twin() const {
 }
 
 void TableEngine::stand_ins(std::span<const std::uint32_t> positions, SparseBuffer& queries,
-                            Job& /*job*/) const {
+                            Job& job) const {
   queries.values.resize(positions.size() * info_.dimension);
-  for (std::size_t i = 0; i < positions.size(); ++i) {
-    table_.originals().decode(positions[i], &queries.values[i * info_.dimension]);
-  }
+  table_.originals().decode(positions, queries.values.data(), job);
 }
 
 float TableEngine::query_limit(const SearchOptions& options) const {
@@ -80,8 +92,16 @@ void TableEngine::search(QueryStates queries, const SearchOptions& options, cons
     scan(originals_, queries, filter, job);
     return;
   }
+  const auto search_structure = [&] {
+    if (table_.representation().needs_loader() && search_kind().walks_graph) {
+      search_one_by_one(queries, job,
+                        [&](QueryStates one, Job& own) { first_stage(one, options, filter, own); });
+    } else {
+      first_stage(queries, options, filter, job);
+    }
+  };
   if (quantizer == nullptr) {
-    first_stage(queries, options, filter, job);
+    search_structure();
     return;
   }
 
@@ -103,7 +123,7 @@ void TableEngine::search(QueryStates queries, const SearchOptions& options, cons
   if (options.linear) {
     scan(queries, filter, job);
   } else {
-    first_stage(queries, options, filter, job);
+    search_structure();
   }
   if (!options.refine) return;
   for (std::size_t i = 0; i < queries.size(); ++i) queries[i]->query = unencoded[i];
@@ -112,16 +132,7 @@ void TableEngine::search(QueryStates queries, const SearchOptions& options, cons
 
 void TableEngine::refine(QueryStates queries, std::size_t k, const SearchOptions& options,
                          Job& job) const {
-  job.for_ranges(queries.size(), 16, [&](std::size_t begin, std::size_t end, std::size_t) {
-    const Scratch<Positions> positions;
-    for (std::size_t i = begin; i < end; ++i) {
-      QueryState& state = *queries[i];
-      positions->clear();
-      for (const Hit& hit : state.best.unordered()) positions->push_back(hit.position);
-      state.best.reset(k, options.radius.value_or(kInfinity));
-      table_.offer(table_.originals(), *positions, state);
-    }
-  });
+  refine_candidates(table_.originals(), queries, k, options.radius.value_or(kInfinity), job);
 }
 
 void TableEngine::scan(QueryStates queries, const RowFilter& filter, Job& job) const {

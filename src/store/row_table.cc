@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "io/read_scope.h"
 #include "store/gather.h"
 #include "store/row_loader.h"
 
@@ -48,6 +49,20 @@ void score_in_groups(const Scorer& scorer, const Rows& rows, const Query& query,
 }
 
 }  // namespace
+
+void StoredRows::decode(std::span<const std::uint32_t> positions, float* vectors, Job& job) const {
+  const auto decode_from = [&](const auto& rows) {
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      scorer.codec->decode(rows.row(positions[i]), vectors + i * scorer.dimension());
+    }
+  };
+  const ReadScope scope(job);
+  if (needs_loader()) {
+    decode_from(loader->load(column, positions, job));
+  } else {
+    decode_from(column);
+  }
+}
 
 void StoredRows::score(const Query& query, std::span<const std::uint32_t> positions,
                        float* distances) const {
@@ -151,21 +166,6 @@ void RowTable::save(ContainerContents& contents) const {
     contents.add("codes", codes_.column);
   }
   contents.add("originals", originals_.column);
-}
-
-void RowTable::offer(const StoredRows& rows, std::span<const std::uint32_t> positions,
-                     QueryState& state) const {
-  std::array<float, kGroup> distances;
-  for (std::size_t first = 0; first < positions.size(); first += kGroup) {
-    const auto group = positions.subspan(first, std::min(kGroup, positions.size() - first));
-    rows.score(state.query, group, distances.data());
-    for (std::size_t i = 0; i < group.size(); ++i) {
-      if (distances[i] <= state.best.threshold()) {
-        state.best.offer({distances[i], group[i], ids_[group[i]]});
-      }
-    }
-  }
-  state.stats.rows_scored += positions.size();
 }
 
 }  // namespace nearmost

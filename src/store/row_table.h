@@ -28,6 +28,8 @@ struct StoredRows {
   void decode(std::size_t position, float* vector) const {
     scorer.codec->decode(column.row(position), vector);
   }
+  // Several, back to back.
+  void decode(std::span<const std::uint32_t> positions, float* vectors, Job& job) const;
   void score(const Query& query, std::span<const std::uint32_t> positions, float* distances) const;
 };
 
@@ -55,10 +57,6 @@ class RowTable {
   const StoredRows& representation() const { return quantizer_ ? codes_ : originals_; }
   // Null unless quantised.
   const Quantizer* quantizer() const { return quantizer_.get(); }
-
-  // Scores the rows at these positions and offers them to the query.
-  void offer(const StoredRows& rows, std::span<const std::uint32_t> positions,
-             QueryState& state) const;
 
  private:
   void quantize_all(Job& job);
