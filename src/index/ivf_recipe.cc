@@ -75,7 +75,11 @@ class IvfRecipe final : public TableRecipe {
 
   std::uint64_t estimate_size(std::uint64_t count) const override {
     const std::uint64_t lists = std::min(options_.nlist.value_or(fastest_nlist(count)), count + 1);
-    return checked_sum(TableRecipe::estimate_size(count), lists * (dimension() + 1) * 4);
+    const std::uint64_t rows = TableRecipe::estimate_size(count);
+    const bool has_small_blocks = options_.total_bits || format().is_quantized();
+    const std::uint64_t checksums =
+        has_small_blocks ? Section::checksum_bytes(rows, Section::kSmallBlockBytes) : 0;
+    return checked_sum(rows, checksums + lists * (dimension() + 1) * 4);
   }
 
   void check_rows(Rows rows, Job& job) const override {
