@@ -190,12 +190,14 @@ def test_threads_share_a_remote_index(web, url):
         list(pool.map(assert_answers, [index] * 12))
 
 
-@pytest.mark.parametrize("when", ["open", "search", "save"])
+@pytest.mark.parametrize("when", ["open", "search", "verify", "save", "upload"])
 def test_ctrl_c_ends_a_wait_for_the_server(web, url, when):
     index = nm.open(url, remote={"retries": 0})
     calls = {
         "open": lambda: nm.open(url, remote={"retries": 0}),
         "search": lambda: index.search(QUERIES, nprobe=4),
+        "verify": index.verify,
+        "upload": lambda: nm.open(DATA).save("s3://b/a"),
         "save": lambda: to_bytes(index),
     }
     replies = []
