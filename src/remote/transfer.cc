@@ -18,9 +18,14 @@ int close_on_exec(void*, curl_socket_t socket, curlsocktype) {
   return CURL_SOCKOPT_OK;
 }
 
-bool has_system_ca_file() {
-  const char* file = curl_version_info(CURLVERSION_NOW)->cainfo;
-  return file != nullptr && access(file, R_OK) == 0;
+// A libcurl that a wheel bundles knows only the place of the distribution that built it.
+const char* system_ca_file() {
+  for (const char* file :
+       {curl_version_info(CURLVERSION_NOW)->cainfo, "/etc/ssl/certs/ca-certificates.crt",
+        "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (file != nullptr && access(file, R_OK) == 0) return file;
+  }
+  return nullptr;
 }
 
 // libcurl's longer messages are left out, since they can quote a URL.
@@ -76,10 +81,10 @@ void Transfer::configure_connection() {
   set(CURLOPT_MAXREDIRS, kMostRedirects);
   // ".." is an ordinary part of a key.
   set(CURLOPT_PATH_AS_IS, address_.is_s3() ? 1L : 0L);
-  if (!address_.ca_file.empty()) set(CURLOPT_CAINFO, address_.ca_file.c_str());
-  // Given a folder of authorities as well, libcurl parses the file again for each connection.
-  static const bool kHasSystemFile = has_system_ca_file();
-  if (!address_.ca_file.empty() || kHasSystemFile) {
+  static const char* const kSystemFile = system_ca_file();
+  if (const char* file = address_.ca_file.empty() ? kSystemFile : address_.ca_file.c_str()) {
+    set(CURLOPT_CAINFO, file);
+    // Given a folder of authorities as well, libcurl parses the file again for each connection.
     curl_easy_setopt(handle(), CURLOPT_CAPATH, nullptr);
   }
 }
