@@ -17,7 +17,9 @@ from bench.suites import Options, Results, SetResults, Suite
 from bench.tables import dig, divide, least, number, ratio, table
 
 NPROBES = (16, 64)
-ROUNDS = 5
+ROUNDS = 7
+# Enough calls for the JVM to compile the search path.
+WARM_UP_ROUNDS = 25
 CPP, MAPPED, INPUT = "nearmost-c++", "nearmost-java", "nearmost-java-input"
 PAIMON = "paimon-vindex"
 # Paimon takes long enough to be steady on few queries and rounds.
@@ -67,21 +69,30 @@ def _race(commands: dict[str, list[str]], modes: list[Mode], count: int, into: S
             name: stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True))
             for name, command in commands.items()
         }
+        for _, name in product(range(WARM_UP_ROUNDS), timers.keys() - {PAIMON}):
+            _time(timers[name], 1, 1, count)
         for nprobe, mode in product(NPROBES, modes):
             sums = set()
             for turn, (name, timer) in product(range(ROUNDS), timers.items()):
                 if name == PAIMON and turn >= PAIMON_ROUNDS:
                     continue
                 asked = PAIMON_SINGLE_QUERIES if name == PAIMON and not mode.batch else count
-                assert timer.stdin and timer.stdout
-                print(nprobe, asked if mode.batch else 1, asked, file=timer.stdin, flush=True)
-                seconds, id_sum = timer.stdout.readline().split()
+                seconds, id_sum = _time(timer, nprobe, asked if mode.batch else 1, asked)
                 best = into[name].setdefault(mode.key, {})
-                best[str(nprobe)] = max(best.get(str(nprobe), 0), asked / float(seconds))
+                best[str(nprobe)] = max(best.get(str(nprobe), 0), asked / seconds)
                 if name != PAIMON:
                     sums.add(id_sum)
             if len(sums) > 1:
                 raise RuntimeError(f"Java and C++ gave different answers at nprobe {nprobe}")
+
+
+def _time(
+    timer: subprocess.Popen[str], nprobe: int, together: int, count: int
+) -> tuple[float, int]:
+    assert timer.stdin and timer.stdout
+    print(nprobe, together, count, file=timer.stdin, flush=True)
+    seconds, id_sum = timer.stdout.readline().split()
+    return float(seconds), int(id_sum)
 
 
 def tables(results: Results) -> list[str]:

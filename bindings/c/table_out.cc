@@ -46,7 +46,7 @@ void ColumnBuilder::add_filler() {
 
 nearmost_column ColumnBuilder::finish() {
   // Only a string on the heap is aligned for numbers.
-  bytes_.reserve(sizeof bytes_);
+  bytes_.reserve(std::string().capacity() + 1);
   const char* text = bytes_.data();
   for (const std::uint64_t length : lengths_) {
     texts_.push_back(text);

@@ -120,13 +120,22 @@ class Argument<nearmost_strings> : public FromObject {
 template <class Struct>
 class StructFrom : public FromObject {
  public:
-  const Struct* get() const { return value_ ? &*value_ : nullptr; }
+  const Struct* get() const { return value_; }
 
  protected:
-  // Converts a field, which lives as long as this.
-  template <class T>
-  T hold(const Fields& fields, const char* name) {
-    return keep<Argument<T>>(fields.object(name, Argument<T>::kSignature)).get();
+  // These two convert a field, which lives as long as this.
+  template <class T, Name kName, class Owner>
+  T hold(const Fields<Owner>& fields) {
+    return keep<Argument<T>>(fields.template object<kName>(Argument<T>::kSignature)).get();
+  }
+
+  template <class T, Name kName, class Owner>
+  std::span<T> copy(const Fields<Owner>& fields) {
+    const char* signature = std::is_same_v<T, float> ? "[F"
+                            : sizeof(T) == 8         ? "[J"
+                            : sizeof(T) == 4         ? "[I"
+                                                     : "[B";
+    return keep<Copied<T>>(fields.template object<kName>(signature)).span();
   }
 
   template <class Held, class From>
@@ -136,10 +145,13 @@ class StructFrom : public FromObject {
     return *held;
   }
 
-  void set(const Struct& value) { value_ = value; }
+  void set(const Struct& value) { value_ = &keep<Struct>(value); }
+  void set_all(const std::vector<Struct>& values) {
+    value_ = keep<std::vector<Struct>>(values).data();
+  }
 
  private:
-  std::optional<Struct> value_;
+  const Struct* value_ = nullptr;
   std::vector<std::shared_ptr<void>> held_;
 };
 
@@ -155,7 +167,7 @@ struct Argument<const nearmost_table*> : StructFrom<nearmost_table> {
   explicit Argument(jobject table);
 
  private:
-  nearmost_column to_column(const Fields& fields);
+  nearmost_column to_column(jobject column);
 };
 
 template <>
@@ -165,10 +177,9 @@ struct Argument<const nearmost_selection*> : StructFrom<nearmost_selection> {
 };
 
 template <>
-struct Argument<const nearmost_query*> : StructFrom<std::vector<nearmost_query>> {
+struct Argument<const nearmost_query*> : StructFrom<nearmost_query> {
   static constexpr const char* kSignature = "[Lio/nearmost/VectorQuery;";
   explicit Argument(jobject queries);
-  const nearmost_query* get() const { return StructFrom::get()->data(); }
 };
 
 template <>

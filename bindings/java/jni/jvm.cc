@@ -75,7 +75,8 @@ Upcall::Upcall(const char* name, const char* signature)
 
 void copy_from_array(jobject array, std::span<std::byte> bytes) {
   if (bytes.empty()) return;
-  while_pinned(array, JNI_ABORT, [&](void* from) { std::memcpy(bytes.data(), from, bytes.size()); });
+  while_pinned(array, JNI_ABORT,
+               [&](void* from) { std::memcpy(bytes.data(), from, bytes.size()); });
 }
 
 void copy_to_array(std::span<const std::byte> bytes, jobject array) {
@@ -90,6 +91,14 @@ jsize array_size(std::size_t size) {
 
 std::string to_utf8(jobject string) {
   static const Upcall encode("encode", "(Ljava/lang/String;)[B");
+  auto* given = static_cast<jstring>(string);
+  // Only ASCII without a NUL takes one byte a character, and there the two agree.
+  if (const jsize size = given == nullptr ? 0 : env()->GetStringLength(given);
+      size != 0 && size == env()->GetStringUTFLength(given)) {
+    std::string text(size, '\0');
+    env()->GetStringUTFRegion(given, 0, size, text.data());
+    return text;
+  }
   const Frame frame;
   jobject bytes = encode(string);
   std::string text(length_of(bytes), '\0');

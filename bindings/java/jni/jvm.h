@@ -2,6 +2,7 @@
 
 #include <jni.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -70,24 +71,45 @@ class Upcall {
   jmethodID method_;
 };
 
-// Reads an object's fields by name.
+template <std::size_t kSize>
+struct Name {
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr Name(const char (&given)[kSize]) { std::copy_n(given, kSize, text); }
+
+  char text[kSize]{};
+};
+
+// Reads the fields of the Java class that stands for Owner. Each is looked up once, since that
+// would cost a quick search several percent.
+template <class Owner>
 class Fields {
  public:
-  explicit Fields(jobject object) : object_(object), type_(env()->GetObjectClass(object)) {}
+  explicit Fields(jobject object) : object_(object) {}
 
-  jint integer(const char* name) const { return env()->GetIntField(object_, id(name, "I")); }
-  bool flag(const char* name) const { return env()->GetBooleanField(object_, id(name, "Z")) != 0; }
-  jobject object(const char* name, const char* signature) const {
-    return env()->GetObjectField(object_, id(name, signature));
+  template <Name kName>
+  jint integer() const {
+    return env()->GetIntField(object_, id<kName>("I"));
+  }
+
+  template <Name kName>
+  bool flag() const {
+    return env()->GetBooleanField(object_, id<kName>("Z")) != JNI_FALSE;
+  }
+
+  template <Name kName>
+  jobject object(const char* signature) const {
+    return env()->GetObjectField(object_, id<kName>(signature));
   }
 
  private:
-  jfieldID id(const char* name, const char* signature) const {
-    return checked(env()->GetFieldID(type_, name, signature));
+  template <Name kName>
+  jfieldID id(const char* signature) const {
+    static jfieldID found =
+        checked(env()->GetFieldID(env()->GetObjectClass(object_), kName.text, signature));
+    return found;
   }
 
   jobject object_;
-  jclass type_;
 };
 
 inline std::size_t length_of(jobject array) {

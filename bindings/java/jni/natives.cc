@@ -56,7 +56,7 @@ struct Bridge {
   static NativeMethod named(const char* name) {
     std::string signature = (std::string("(") + ... + Argument<In>::kSignature) + ")";
     if constexpr (std::is_void_v<Out>) {
-      signature += "V";
+      signature += 'V';
     } else {
       signature += Result<Out>::kSignature;
     }

@@ -15,9 +15,8 @@ class Strings {
  public:
   Strings(std::initializer_list<const char*> texts) : texts_(texts) { texts_.push_back(nullptr); }
 
-  operator nearmost_strings() const {
-    return texts_.data();
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator nearmost_strings() const { return texts_.data(); }
 
  private:
   std::vector<const char*> texts_;
