@@ -52,7 +52,7 @@ class Ladder {
       while (const std::optional<Effort> finer = with_more_refined(step)) {
         Step next = measured(step, *finer);
         // Originals are dear to read, so they must mend a fair share of what is missed.
-        if (!is_widest && next.recall - step.recall < 0.2 * (1 - step.recall)) break;
+        if (!is_widest && next.recall - step.recall < 0.1 * (1 - step.recall)) break;
         add_point(step, curve);
         step = std::move(next);
       }

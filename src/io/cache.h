@@ -27,6 +27,20 @@ class Cache {
     return found->second->value;
   }
 
+  // Starts fetching what find() will read for these items' keys. Its atomic steps would take those
+  // cache misses one by one.
+  template <class Items, class KeyOf>
+  void warm(const Items& items, const KeyOf& key_of) {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& item : items) {
+      const auto found = places_.find(key_of(item));
+      if (found == places_.end()) continue;
+      // The count of owners lies just before a value from make_shared.
+      __builtin_prefetch(reinterpret_cast<const char*>(found->second->value.get()) - 16);
+      __builtin_prefetch(found->second->value.get());
+    }
+  }
+
   // Replaces what the key held. A value larger than the budget is not kept.
   void insert(std::uint64_t key, Pointer value, std::size_t bytes) {
     bytes += kEntryOverhead;

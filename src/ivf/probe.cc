@@ -54,8 +54,8 @@ std::size_t lists_within(float margin, std::span<const Hit> nearest) {
 // Scans each query's lists from those that it has been through up to rank `nprobe`, or to its
 // margin times `margin_scale`.
 void probe_further(const InvertedLists& lists, QueryStates queries, std::size_t nprobe,
-                   float margin_scale, const ScanFilter& filter, std::vector<std::uint32_t>& probes,
-                   Job& job) {
+                   float margin_scale, Centroids::Ranking ranking, const ScanFilter& filter,
+                   std::vector<std::uint32_t>& probes, Job& job) {
   const std::size_t together = ceil_div(kMostProbesAtOnce, nprobe);
   for (std::size_t first = 0; first < queries.size(); first += together) {
     const QueryStates some = queries.subspan(first, std::min(together, queries.size() - first));
@@ -69,8 +69,8 @@ void probe_further(const InvertedLists& lists, QueryStates queries, std::size_t 
       std::ranges::transform(nearest.subspan(done), &probes[i * nprobe], &Hit::position);
     };
     lists.centroids.for_nearest(
-        some.size(), [&](std::size_t i) { return some[i]->query.values.data(); }, nprobe, choose,
-        job);
+        some.size(), [&](std::size_t i) { return some[i]->query.values.data(); }, nprobe, ranking,
+        choose, job);
     scan_lists(lists.parts, some, probes, filter, job);
   }
   for (QueryState* state : queries) state->admit_doubted();
@@ -95,12 +95,13 @@ void probe_until_full(const InvertedLists& lists, QueryStates queries, const Sea
   const float margin = queries.front()->list_margin;
   const bool fills = (margin != 0 || options.width.index() == 0) && !options.radius;
   const bool settles = margin != 0 && filter.active() && margin < static_cast<float>(list_count);
+  const std::size_t planned = first_nprobe(list_count, lists.rows, k, options, filter.count());
   ScanFilter scan_filter(filter, lists.rows);
   // A linear search of codes trusts no floor, and scores each row as a narrow filter's does.
   scan_filter.narrow |= options.linear && lists.code_space != nullptr;
-  const std::size_t planned = first_nprobe(list_count, lists.rows, k, options, filter.count());
   work.unfinished.assign(queries.begin(), queries.end());
   work.was_upset.assign(queries.size(), false);
+  auto ranking = margin != 0 && !settles ? Centroids::Ranking::rough : Centroids::Ranking::exact;
   for (float scale = settles ? 0.5F : 1; !work.unfinished.empty(); scale *= 2) {
     work.before.resize(settles ? work.unfinished.size() : 0);
     for (std::size_t i = 0; i < work.before.size(); ++i) {
@@ -109,7 +110,7 @@ void probe_until_full(const InvertedLists& lists, QueryStates queries, const Sea
     }
     const auto scaled =
         static_cast<std::size_t>(std::ceil(double{scale} * static_cast<double>(planned)));
-    probe_further(lists, work.unfinished, std::min(scaled, list_count), scale, scan_filter,
+    probe_further(lists, work.unfinished, std::min(scaled, list_count), scale, ranking, scan_filter,
                   work.probes, job);
     std::size_t left = 0;
     for (std::size_t i = 0; i < work.unfinished.size(); ++i) {
@@ -124,6 +125,13 @@ void probe_until_full(const InvertedLists& lists, QueryStates queries, const Sea
       if (goes_on && state.stats.width < list_count) work.unfinished[left++] = &state;
     }
     work.unfinished.resize(left);
+    // Rounds must agree on the order of the lists, so the rare short result starts again.
+    if (std::exchange(ranking, Centroids::Ranking::exact) == Centroids::Ranking::rough) {
+      for (QueryState* state : work.unfinished) {
+        state->best.reset(k);
+        state->stats.width = 0;
+      }
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 #include "base/scratch.h"
 #include "simd/elementwise.h"
 #include "simd/quantize.h"
+#include "simd/sorted_keys.h"
 
 namespace nearmost {
 namespace {
@@ -52,6 +53,44 @@ void BoundedPart::scan(QueryStates queries, const ScanFilter& filter) const {
       scan_stretch(block, std::min(blocks.count, block + stretch), filter.rows, *work);
     }
   }
+}
+
+bool BoundedPart::rank_roughly(const Query& query, std::size_t n, std::vector<Hit>& hits) const {
+  struct Work {
+    std::vector<float> residual;
+    std::vector<std::int8_t> codes;
+    std::vector<float> estimates;
+    std::vector<std::uint32_t> slots;
+    std::vector<double> keys;
+  };
+  const Scratch<Work> work;
+  const std::size_t dimension = plain_.run().scorer.dimension();
+  const std::size_t padded = simd::padded_size(dimension);
+  const std::optional<QueryBound> bound =
+      copy_.bound(query, at_least(work->residual, padded), at_least(work->codes, padded));
+  if (!bound) return false;
+  const simd::NibbleBlocks blocks = copy_.blocks();
+  const std::size_t places = blocks.count * kBlockRows;
+  const std::span estimates(at_least(work->estimates, places), places);
+  simd::estimate_rows(blocks, {&bound->codes, 1}, estimates.data());
+  std::ranges::fill(estimates.subspan(rows_), kInfinity);
+  std::uint32_t* slots = at_least(work->slots, places);
+  const std::size_t count =
+      simd::select_rows(blocks, estimates.data(), {.limit = simd::cutoff_for(estimates, n)}, slots);
+  if (count < n) return false;
+  double* keys = at_least(work->keys, count);
+  for (std::size_t i = 0; i < count; ++i) keys[i] = simd::key_of(estimates[slots[i]], slots[i]);
+  std::sort(keys, keys + count);
+  hits.resize(n);
+  for (std::size_t i = 0; i < n; ++i) {
+    const std::uint32_t slot = simd::node_of(keys[i]);
+    hits[i] = {std::max(estimates[slot], 0.0F), copy_.row_in(slot)};
+  }
+  // A rounding error points in no particular direction, so little of it lies along q - x.
+  const std::uint32_t last = simd::node_of(keys[n - 1]);
+  const float error = bound->error + blocks.factors(last / kBlockRows).error[last % kBlockRows];
+  const float noise = 2 * error * std::sqrt(hits.back().distance / static_cast<float>(dimension));
+  return 8 * noise < hits.back().distance - hits.front().distance;
 }
 
 void BoundedPart::bind_queries(QueryStates queries, const ScanFilter& filter,

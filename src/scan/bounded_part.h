@@ -29,6 +29,10 @@ class BoundedPart final : public Part {
     plain_.append_to(ids, vectors);
   }
 
+  // For l2 and a few thousand rows: writes the n with the lowest estimates, in order, and scores
+  // none. Returns false if the estimates are too rough to tell those rows apart.
+  bool rank_roughly(const Query& query, std::size_t n, std::vector<Hit>& hits) const;
+
  private:
   struct Scanning;
   struct Workspace;

@@ -97,6 +97,7 @@ class ListScan {
   void run() {
     if (queries_.size() > 1) work_.discard_after_use();
     work_->visits.gather(loader_.source(), queries_.size(), lists_);
+    loader_.expect(work_->visits.probed());
     fill(work_->wave);
     CostedRead read = read_parts(loader_, work_->wave, job_);
     for (;;) {

@@ -21,6 +21,10 @@ std::uint64_t PartLoader::key_of(PartId id) const {
   return tag_ << 62 | std::uint64_t{id.index} << 31 | id.list;
 }
 
+void PartLoader::expect(std::span<const std::uint32_t> lists) const {
+  cache_->warm(lists, [&](std::uint32_t list) { return key_of({list, 0}); });
+}
+
 WantedPart PartLoader::want(PartId id, std::size_t queries) const {
   WantedPart wanted{id, source_->size_of(id), queries, cache_->find(key_of(id))};
   // Another snapshot's version of a growing part.

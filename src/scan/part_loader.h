@@ -52,6 +52,8 @@ class PartLoader {
 
   const ListSource& source() const { return *source_; }
 
+  // Makes the want() of each list's first part quicker.
+  void expect(std::span<const std::uint32_t> lists) const;
   // With its part, if that is cached.
   WantedPart want(PartId id, std::size_t queries) const;
   // The step that waits for the input. It counts in the thread's ReadScope.

@@ -1,10 +1,11 @@
 #include "train/centroids.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/scratch.h"
-#include "scan/row_part.h"
+#include "scan/bounded_part.h"
 
 namespace nearmost {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 struct Workspace {
   QueryBatch batch;
   std::vector<float> scaled_vectors;
+  std::vector<Hit> hits;
 };
 
 }  // namespace
@@ -44,10 +46,10 @@ void Centroids::nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, 
   const auto write = [&](std::size_t vector, std::span<const Hit> hits) {
     std::ranges::transform(hits, out + vector * n, &Hit::position);
   };
-  for_nearest(vectors, vector_of, n, write, job);
+  for_nearest(vectors, vector_of, n, Ranking::exact, write, job);
 }
 
-void Centroids::for_nearest(std::size_t vectors, VectorOf vector_of, std::size_t n,
+void Centroids::for_nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, Ranking ranking,
                             FunctionRef<void(std::size_t, std::span<const Hit>)> take,
                             Job& job) const {
   const std::size_t dimension = rows_.dimension;
@@ -55,12 +57,17 @@ void Centroids::for_nearest(std::size_t vectors, VectorOf vector_of, std::size_t
   constexpr std::size_t kTogether = 16;
   const std::size_t grain =
       kTogether * std::clamp<std::size_t>((std::size_t{1} << 21) / rows_.values.size(), 1, 32);
+  const auto* coded = ranking == Ranking::rough && is_euclidean()
+                          ? dynamic_cast<const BoundedPart*>(part_.get())
+                          : nullptr;
   job.for_ranges(vectors, grain, [&](std::size_t begin, std::size_t end, std::size_t) {
     const Scratch<Workspace> work;
     for (std::size_t first = begin; first < end; first += kTogether) {
       const QueryStates states = work->batch.resize(std::min(kTogether, end - first));
       float* scaled_vectors =
           at_least(work->scaled_vectors, least_length_ != 0 ? kTogether * dimension : 0);
+      std::array<std::size_t, kTogether> numbers;
+      std::size_t exact = 0;
       for (std::size_t i = 0; i < states.size(); ++i) {
         if (first + i + 2 < end) prefetch(vector_of(first + i + 2), 4 * dimension);
         const std::span<const float> vector(vector_of(first + i), dimension);
@@ -72,12 +79,17 @@ void Centroids::for_nearest(std::size_t vectors, VectorOf vector_of, std::size_t
           for (float& value : scaled) value *= least_length_;
           query = Query(scaled);
         }
-        states[i]->start(query, n);
+        if (coded != nullptr && coded->rank_roughly(query, n, work->hits)) {
+          take(first + i, work->hits);
+          continue;
+        }
+        numbers[exact] = first + i;
+        states[exact++]->start(query, n);
       }
-      part_->scan(states, {});
-      for (std::size_t i = 0; i < states.size(); ++i) {
+      part_->scan(states.first(exact), {});
+      for (std::size_t i = 0; i < exact; ++i) {
         states[i]->settle_postponed({});
-        take(first + i, states[i]->best.sort());
+        take(numbers[i], states[i]->best.sort());
       }
     }
   });

@@ -35,8 +35,9 @@ class Centroids {
   bool is_euclidean() const { return metric_ == Metric::l2; }
 
   // Hands over each vector's n nearest, in order, perhaps on several threads. A hit's position is
-  // the centroid's number.
-  void for_nearest(std::size_t vectors, VectorOf vector_of, std::size_t n,
+  // the centroid's number. Ranking::rough may swap near ties, and is the same on every call.
+  enum class Ranking : std::uint8_t { exact, rough };
+  void for_nearest(std::size_t vectors, VectorOf vector_of, std::size_t n, Ranking ranking,
                    FunctionRef<void(std::size_t vector, std::span<const Hit>)> take,
                    Job& job) const;
   // Writes [vectors][n] centroid numbers, nearest first. n is at most count().
