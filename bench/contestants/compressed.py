@@ -139,7 +139,7 @@ class NearmostTargeted(Nearmost):
         search = index.search
 
         def prepare(request: Request) -> Search:
-            target, threads = 1 - 0.5 / min(request.width, 400), request.threads
+            target, threads = 1 - 0.5 / min(request.width or 10, 400), request.threads
             return Search(lambda queries: search(queries, k=K, recall=target, threads=threads))
 
         return prepare

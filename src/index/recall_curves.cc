@@ -142,7 +142,11 @@ std::optional<Effort> RecallCurves::effort_for(double k, double target, double l
   const double beyond = k / static_cast<double>(high->k);
   if (low == high && beyond <= 1) return at_high;
   const double span = std::log(static_cast<double>(high->k) / static_cast<double>(low->k));
-  if (beyond < 1) return blend(*at_low, *at_high, 1 + std::log(beyond) / span);
+  if (beyond < 1) {
+    // Candidates are blended as multiples of k, since one of the curves may refine none.
+    return blend({at_low->width, at_low->candidates * k / static_cast<double>(low->k)},
+                 {at_high->width, at_high->candidates * beyond}, 1 + std::log(beyond) / span);
+  }
   const double power = low == high ? 1 : std::log(at_high->width / at_low->width) / span;
   return Effort{at_high->width * std::pow(beyond, std::clamp(power, least_power, 1.0)),
                 at_high->candidates * beyond};

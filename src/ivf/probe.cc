@@ -91,7 +91,8 @@ void probe_until_full(const InvertedLists& lists, QueryStates queries, const Sea
                       const RowFilter& filter, Workspace& work, Job& job) {
   const std::size_t k = queries.front()->best.k();
   const std::size_t list_count = lists.centroids.count();
-  const std::uint64_t possible = std::min({k, lists.rows, filter.count().value_or(lists.rows)});
+  const std::uint64_t possible = std::min(
+      {static_cast<std::uint64_t>(options.k), lists.rows, filter.count().value_or(lists.rows)});
   const float margin = queries.front()->list_margin;
   const bool fills = (margin != 0 || options.width.index() == 0) && !options.radius;
   const bool settles = margin != 0 && filter.active() && margin < static_cast<float>(list_count);
