@@ -33,12 +33,24 @@ class Training {
   Training& operator=(Training&&) noexcept;
   ~Training();
 
+  // What the constructor needs to make one that writes the same bytes. The options are those that
+  // were given, with the type and the model's shape as training settled them.
+  BuildOptions options() const;
+  Model model() const;
+
+  // A checksummed file of those two. A path, which may be a URL, is replaced atomically.
+  void save(const std::filesystem::path& path) const;
+  void save(Sink& sink) const;
+  static Training load(const std::filesystem::path& path);
+  static Training load(std::shared_ptr<const RangeReader> reader);
+
  private:
   friend class Trainer;
   friend class Writer;
-  explicit Training(std::unique_ptr<Recipe> trained);
+  Training(std::unique_ptr<Recipe> trained, OptionMap given);
 
   std::unique_ptr<Recipe> recipe_;
+  OptionMap given_;
 };
 
 // Keeps a bounded sample of the rows it is shown. They are not indexed.
@@ -50,6 +62,8 @@ class Trainer {
   ~Trainer();
 
   std::size_t dimension() const;
+  // The most rows that it keeps; 0 if it has nothing to learn.
+  std::size_t sample_size() const;
   void add(Rows rows);
   // Uses up the trainer, unless it fails.
   Training finish(const Context& context = {});
@@ -57,6 +71,7 @@ class Trainer {
  private:
   std::unique_ptr<Recipe> recipe_;
   std::unique_ptr<Reservoir> sample_;
+  OptionMap given_;
 };
 
 // Collects rows and writes them as one index file. Past the `memory_budget` build option, rows

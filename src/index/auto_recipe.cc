@@ -32,11 +32,12 @@ class AutoRecipe final : public Recipe {
         metric_(options.metric()),
         budget_(options.memory_budget()),
         expected_rows_(options.number("expected-vector-count", 1).value_or(0)),
-        chosen_(choose(expected_rows_, 0)) {}
+        choice_(choose(expected_rows_, 0)),
+        chosen_(make_recipe(OptionReader(choice_))) {}
 
   std::size_t dimension() const override { return dimension_; }
   std::uint64_t estimate_size(std::uint64_t count) const override {
-    return choose(count, 0)->estimate_size(count);
+    return make_recipe(OptionReader(choose(count, 0)))->estimate_size(count);
   }
   void check_rows(Rows rows, Job& job) const override { chosen_->check_rows(rows, job); }
 
@@ -44,8 +45,17 @@ class AutoRecipe final : public Recipe {
   void train(Rows sample, Job& job) override {
     // An index that starts empty is meant to grow.
     const std::uint64_t rows = sample.count() == 0 && expected_rows_ == 1 ? 0 : expected_rows_;
-    chosen_ = choose(rows, local_dimension(sample, metric_, job));
+    choice_ = choose(rows, local_dimension(sample, metric_, job));
+    chosen_ = make_recipe(OptionReader(choice_));
     chosen_->train(sample, job);
+  }
+  std::size_t shared_sample_size() const override { return chosen_->shared_sample_size(); }
+  void train_shared(Rows sample, Job& job) override { chosen_->train_shared(sample, job); }
+
+  Model model() const override { return chosen_->model(); }
+  void settle(OptionMap& options) const override {
+    options = choice_;
+    chosen_->settle(options);
   }
 
   std::unique_ptr<Assembler> assembler() const override { return chosen_->assembler(); }
@@ -64,23 +74,26 @@ class AutoRecipe final : public Recipe {
       return {{"type", "flat"}};
     }
     // Links and walking codes stay in memory, and the originals in a mapped file.
-    if (rows * (200 + dimension / 2) > budget) return {{"type", "ivf"}};
+    if (rows * (200 + dimension / 2) > budget) {
+      return {{"type", "ivf"}, {"expected-vector-count", fmt::format("{:.0f}", rows)}};
+    }
     return {{"type", "vamana"}};
   }
 
-  std::unique_ptr<Recipe> choose(std::uint64_t rows, double spread) const {
+  OptionMap choose(std::uint64_t rows, double spread) const {
     OptionMap options =
         rows != 0 ? type_for(static_cast<double>(rows), spread) : OptionMap{{"type", "vamana"}};
     options["dimension"] = std::to_string(dimension_);
     options["metric"] = to_string(metric_);
     options["memory_budget"] = std::to_string(budget_);
-    return make_recipe(OptionReader(options));
+    return options;
   }
 
   std::size_t dimension_;
   Metric metric_;
   std::uint64_t budget_;
   std::uint64_t expected_rows_;  // 0 if unknown
+  OptionMap choice_;
   std::unique_ptr<Recipe> chosen_;
 };
 

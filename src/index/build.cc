@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <numeric>
 
 #include "index/catalog.h"
+#include "index/given_model.h"
 #include "index/sparse_types.h"
 #include "index/targeted_engine.h"
 #include "nearmost/writer.h"
@@ -64,7 +66,7 @@ std::uint64_t estimate_size(const BuildOptions& options, std::uint64_t count) {
                    [&] { return make_recipe(OptionReader(options.values))->estimate_size(count); });
 }
 
-Training::Training(const BuildOptions& options, Model model) {
+Training::Training(const BuildOptions& options, Model model) : given_(options.values) {
   operation("Training", [&] {
     recipe_ = make_recipe(OptionReader(options.values));
     recipe_->adopt(model);
@@ -72,15 +74,25 @@ Training::Training(const BuildOptions& options, Model model) {
   });
 }
 
-Training::Training(std::unique_ptr<Recipe> trained) : recipe_(std::move(trained)) {}
+Training::Training(std::unique_ptr<Recipe> trained, OptionMap given)
+    : recipe_(std::move(trained)), given_(std::move(given)) {}
 Training::Training(Training&&) noexcept = default;
 Training& Training::operator=(Training&&) noexcept = default;
 Training::~Training() = default;
 
-Trainer::Trainer(const BuildOptions& options) {
+BuildOptions Training::options() const {
+  OptionMap options = given_;
+  unless_used_up(recipe_, "training").settle(options);
+  set_option(options, "type", OptionReader(options).text("type").value());
+  return options;
+}
+
+Model Training::model() const { return unless_used_up(recipe_, "training").model(); }
+
+Trainer::Trainer(const BuildOptions& options) : given_(options.values) {
   operation("Trainer", [&] {
     recipe_ = make_recipe(OptionReader(options.values));
-    sample_ = std::make_unique<Reservoir>(recipe_->dimension(), recipe_->sample_size());
+    sample_ = std::make_unique<Reservoir>(recipe_->dimension(), sample_size());
   });
 }
 
@@ -89,6 +101,11 @@ Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
 std::size_t Trainer::dimension() const { return unless_used_up(recipe_, "trainer").dimension(); }
+
+std::size_t Trainer::sample_size() const {
+  const Recipe& recipe = unless_used_up(recipe_, "trainer");
+  return std::max(recipe.sample_size(), recipe.shared_sample_size());
+}
 
 void Trainer::add(Rows rows) {
   operation("Trainer.add", {.threads = 1}, [&](Job& job) {
@@ -104,9 +121,10 @@ Training Trainer::finish(const Context& context) {
       fail(ErrorCode::failed_precondition, "there are no rows to train on: add some first");
     }
     recipe.train(sample_->sample(), job);
+    recipe.train_shared(sample_->sample(), job);
     job.finish();
     sample_.reset();
-    return Training(std::move(recipe_));
+    return Training(std::move(recipe_), std::move(given_));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "index/option_reader.h"
 #include "simd/elementwise.h"
 
 namespace nearmost {
@@ -25,6 +26,13 @@ std::vector<float> take_centroids(Model& model, std::optional<std::uint64_t> nli
   const std::size_t lists = nlist.value_or(std::max<std::size_t>(size / dimension, 1));
   return take_array(model, "centroids", lists * dimension,
                     fmt::format("nlist x dimension is {} x {}", lists, dimension));
+}
+
+void set_option(OptionMap& options, std::string_view key, std::string value) {
+  std::erase_if(options, [&](const auto& option) {
+    return OptionReader(OptionMap{{option.first, "set"}}).text(key).has_value();
+  });
+  options.emplace(key, std::move(value));
 }
 
 }  // namespace nearmost

@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t kDefaultBits = 7;
 constexpr std::size_t kSampleRowsPerList = 64;
 constexpr std::size_t kLeastSample = 65536;
+constexpr std::size_t kLeastRowsPerSharedList = 32;
 
 // The options of both types, apart from those of the table.
 struct IvfOptions {
@@ -69,7 +70,10 @@ void check_rabitq_format(const RowFormat& format) {
 class IvfRecipe final : public TableRecipe {
  public:
   IvfRecipe(OptionReader& options, bool is_rabitq)
-      : TableRecipe(options), options_(options, is_rabitq), budget_(options.memory_budget()) {
+      : TableRecipe(options),
+        options_(options, is_rabitq),
+        expected_rows_(options.number("expected-vector-count", 1)),
+        budget_(options.memory_budget()) {
     if (is_rabitq) check_rabitq_format(format());
   }
 
@@ -88,6 +92,32 @@ class IvfRecipe final : public TableRecipe {
     } else {
       TableRecipe::check_rows(rows, job);
     }
+  }
+
+  std::size_t shared_sample_size() const override {
+    const auto lists = shared_lists();
+    return lists ? sample_count_for(*lists) : 0;
+  }
+
+  void train_shared(Rows sample, Job& job) override {
+    const auto lists = shared_lists();
+    if (!lists || sample.count() == 0) return;
+    // Unless the caller set the lists, a thin sample would make them worse than a writer does.
+    if (!options_.nlist &&
+        sample.count() <
+            std::min<std::uint64_t>(*expected_rows_, kLeastRowsPerSharedList * *lists)) {
+      return;
+    }
+    given_centroids_ = train_kmeans(sample, kmeans_for(*lists), job);
+    options_.nlist = given_centroids_.size() / dimension();
+  }
+
+  Model model() const override {
+    return given_centroids_.empty() ? Model() : Model{{"centroids", given_centroids_}};
+  }
+
+  void settle(OptionMap& options) const override {
+    if (options_.nlist) set_option(options, "nlist", std::to_string(*options_.nlist));
   }
 
   void adopt(Model& model) override {
@@ -112,21 +142,35 @@ class IvfRecipe final : public TableRecipe {
     return sizeof(std::uint32_t) + (options_.total_bits ? sign_format().row_bytes() : 0);
   }
 
+  // Nothing if only the rows of a file can tell.
+  std::optional<std::size_t> shared_lists() const {
+    if (options_.nlist || !expected_rows_) return options_.nlist;
+    return fastest_nlist(*expected_rows_);
+  }
+
+  std::size_t sample_count_for(std::size_t lists) const {
+    return options_.sample_count.value_or(std::max(kLeastSample, kSampleRowsPerList * lists));
+  }
+
+  bool is_spherical() const { return options_.total_bits && format().metric != Metric::l2; }
+
+  KMeansOptions kmeans_for(std::size_t lists) const {
+    KMeansOptions kmeans{.clusters = lists,
+                         .iterations = options_.iterations,
+                         .unit = is_spherical() || format().metric == Metric::cosine};
+    if (options_.sample_count) kmeans.most_rows_per_cluster = *options_.sample_count;
+    return kmeans;
+  }
+
   // Returns the centroids, and notes in `chosen` what it used.
   std::vector<float> centroids_for(const RowTable& table, IvfOptions& chosen, Job& job) const {
     const std::size_t lists = chosen.nlist.value_or(fastest_nlist(table.size()));
-    chosen.sample_count = std::clamp<std::size_t>(
-        chosen.sample_count.value_or(std::max(kLeastSample, kSampleRowsPerList * lists)), 1,
-        std::max<std::size_t>(table.size(), 1));
-    const bool is_spherical = chosen.total_bits && format().metric != Metric::l2;
-    KMeansOptions kmeans{.clusters = lists,
-                         .iterations = chosen.iterations,
-                         .unit = is_spherical || format().metric == Metric::cosine};
-    if (options_.sample_count) kmeans.most_rows_per_cluster = *options_.sample_count;
-    std::vector<float> centroids = given_centroids_.empty()
-                                       ? train_on_table(table, kmeans, *chosen.sample_count, job)
-                                       : given_centroids_;
-    for (std::size_t i = 0; is_spherical && i < centroids.size(); i += dimension()) {
+    chosen.sample_count = std::min(sample_count_for(lists), std::max<std::size_t>(table.size(), 1));
+    std::vector<float> centroids =
+        given_centroids_.empty()
+            ? train_on_table(table, kmeans_for(lists), *chosen.sample_count, job)
+            : given_centroids_;
+    for (std::size_t i = 0; is_spherical() && i < centroids.size(); i += dimension()) {
       normalize({&centroids[i], dimension()}, &centroids[i]);
     }
     chosen.nlist = centroids.size() / dimension();
@@ -153,6 +197,7 @@ class IvfRecipe final : public TableRecipe {
   }
 
   IvfOptions options_;
+  std::optional<std::uint64_t> expected_rows_;
   std::uint64_t budget_;
   std::vector<float> given_centroids_;
 };

@@ -80,6 +80,12 @@ class SqRecipe final : public CodedRecipe {
     given_bounds_ = std::move(bounds);
   }
 
+  Model model() const override {
+    Model arrays = CodedRecipe::model();
+    if (given_bounds_) arrays["bounds"] = given_bounds_->values;
+    return arrays;
+  }
+
  private:
   std::uint64_t row_bytes() const override { return dimension(); }
   std::uint64_t model_bytes(std::size_t lists) const override { return 8 * lists * dimension(); }
@@ -106,6 +112,11 @@ class RqRecipe final : public CodedRecipe {
       while (shape_.bits > 1 && shape_.row_bytes() > *budget) --shape_.bits;
     }
     check_byte_limit();
+  }
+
+  void settle(OptionMap& options) const override {
+    CodedRecipe::settle(options);
+    set_option(options, "rq.bits", std::to_string(shape_.bits));
   }
 
  private:
@@ -176,6 +187,8 @@ class PqRecipe final : public CodedRecipe {
       rotation = train_opq({coded, dimension()}, shape_, job);
       coded = LinearMap({rotation, dimension()}).apply_to_all({coded, dimension()}, job);
       stored = multiplied(centroids().rows(), rotation, false);
+      // Rounded as adopt() will find them, so that a saved model writes the same bytes.
+      set_centroids(multiplied({stored, dimension()}, rotation, true));
     }
     model_ = {by_residual_, std::move(rotation), std::move(stored),
               ProductCode(shape_, train_codebook({coded, dimension()}, shape_, job))};
@@ -196,6 +209,21 @@ class PqRecipe final : public CodedRecipe {
     model_ = {
         by_residual_, std::move(rotation), std::move(stored),
         ProductCode(shape_, take_array(model, "codebook", shape_.codewords * dimension(), shape))};
+  }
+
+  Model model() const override {
+    const paimon::PqModel& trained = model_.value();
+    Model arrays{{"centroids", trained.centroids}, {"codebook", trained.code.codebook()}};
+    if (uses_opq_) arrays["rotation"] = trained.rotation;
+    return arrays;
+  }
+
+  void settle(OptionMap& options) const override {
+    CodedRecipe::settle(options);
+    set_option(options, "pq.m", std::to_string(shape_.chunks));
+    set_option(options, "pq.bits", shape_.has_nibbles() ? "4" : "8");
+    set_option(options, "pq.by-residual", fmt::format("{}", by_residual_));
+    set_option(options, "use-opq", fmt::format("{}", uses_opq_));
   }
 
  private:

@@ -102,6 +102,15 @@ void PaimonRecipe::adopt(Model& model) {
   set_centroids(std::move(given));
 }
 
+Model PaimonRecipe::model() const {
+  const auto values = centroids().rows().values;
+  return {{"centroids", std::vector(values.begin(), values.end())}};
+}
+
+void PaimonRecipe::settle(OptionMap& options) const {
+  set_option(options, "nlist", std::to_string(list_count()));
+}
+
 void PaimonRecipe::set_centroids(std::vector<float> values) {
   centroids_ =
       std::make_unique<Centroids>(centroids_for_rows(std::move(values), dimension_, metric_));

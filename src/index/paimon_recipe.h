@@ -24,6 +24,8 @@ class PaimonRecipe : public Recipe {
   std::size_t sample_size() const override;
   void train(Rows sample, Job& job) override;
   void adopt(Model& model) override;
+  Model model() const override;
+  void settle(OptionMap& options) const override;
   std::unique_ptr<Assembler> assembler() const override;
   std::shared_ptr<const Engine> build(Rows rows, Ids ids, Job& job) const override;
 

@@ -32,8 +32,16 @@ class Recipe {
   // How many rows training wants; 0 if the type has no model.
   virtual std::size_t sample_size() const { return 0; }
   virtual void train(Rows /*sample*/, Job& /*job*/) {}
+  // The same for a model that it would otherwise learn anew from the rows of each file. Only a
+  // Trainer calls these, after train(), and its sample may be empty.
+  virtual std::size_t shared_sample_size() const { return 0; }
+  virtual void train_shared(Rows /*sample*/, Job& /*job*/) {}
   // Takes the arrays that it uses out of the model.
   virtual void adopt(Model& /*model*/) {}
+  // The reverse: the arrays to adopt, and the options under which they fit. `options` starts as
+  // those that made this recipe.
+  virtual Model model() const { return {}; }
+  virtual void settle(OptionMap& /*options*/) const {}
 
   virtual std::unique_ptr<Assembler> assembler() const = 0;
   // Indexes checked rows that are all at hand. `ids` may be empty.
