@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "index/catalog.h"
 #include "index/search.h"
+#include "index/shard_folder.h"
 #include "io/read_scope.h"
 #include "remote/location.h"
 #include "sparse/rows.h"
@@ -172,7 +173,7 @@ ListContents Index::read_list(std::size_t list) const {
 }
 
 Index open(const std::filesystem::path& path, const OpenOptions& options) {
-  return operation("open", [&] { return Index(open_engine(reader_at_location(path), options)); });
+  return operation("open", [&] { return Index(open_file_or_shards({path, {}}, options)); });
 }
 
 Index open(std::shared_ptr<const RangeReader> reader, const OpenOptions& options) {
