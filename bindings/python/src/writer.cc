@@ -2,7 +2,9 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "shards.h"
 #include "streams.h"
+#include "training.h"
 
 namespace nearmost::python {
 namespace {
@@ -12,14 +14,9 @@ using namespace nb::literals;
 using SharedTrainer = Exclusive<Trainer>;
 using SharedWriter = Exclusive<Writer>;
 
-void make_training(Training* self, nb::handle options, const nb::kwargs& arrays) {
-  Model model;
-  for (const auto [key, value] : arrays) {
-    const nb::str name(key);
-    const Array<const float> array = to_floats(value, name.c_str());
-    model[name.c_str()].assign(array.values.begin(), array.values.end());
-  }
-  new (self) Training(to_options(options), std::move(model));
+std::size_t sample_size(SharedTrainer& shared) {
+  const nb::gil_scoped_release release;
+  return shared.use([](const Trainer& trainer) { return trainer.sample_size(); });
 }
 
 void add_sample(SharedTrainer& shared, nb::handle input) {
@@ -56,9 +53,8 @@ void write(SharedWriter& shared, nb::handle destination, nb::handle remote, nb::
 void bind_writer(nb::module_& module) {
   const auto threads = "threads"_a = nb::none();
   const auto progress = "progress"_a = nb::none();
-  nb::class_<Training>(module, "Training", "Build options and a model, ready for one Writer.")
-      .def("__init__", make_training, "options"_a, "model"_a,
-           "Takes a model that was trained elsewhere, such as centroids=...");
+  bind_training(module);
+  bind_shards(module);
   nb::class_<SharedTrainer>(module, "Trainer", "Keeps a bounded sample of the rows it is shown.")
       .def(
           "__init__",
@@ -66,6 +62,7 @@ void bind_writer(nb::module_& module) {
             new (self) SharedTrainer(Trainer(to_options(options)));
           },
           "options"_a)
+      .def_prop_ro("sample_size", sample_size, "The most rows that it keeps; 0 if it needs none.")
       .def("add", add_sample, "vectors"_a.none(), "Shows it rows. They are not indexed.")
       .def("finish", finish, nb::kw_only(), threads, progress, "Trains, and uses up the trainer.");
   nb::class_<SharedWriter>(module, "Writer", "Collects rows and writes them as one index file.")
