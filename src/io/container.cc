@@ -14,7 +14,6 @@ namespace {
 
 constexpr std::array<char, 8> kMagic = {'N', 'E', 'A', 'R', 'M', 'O', 'S', 'T'};
 constexpr std::uint32_t kVersion = 1;
-constexpr std::size_t kSectionAlignment = kCacheLine;
 constexpr std::size_t kLeastBlockBytes = 64;
 
 struct Header {
@@ -42,8 +41,13 @@ std::size_t block_bytes_in(const ContainerContents& contents, std::string_view s
 }
 
 // Sections have no stored offsets: each starts at the next aligned place after the one before.
-Extent place_after(std::uint64_t& end, std::uint64_t size, std::size_t block_bytes) {
-  const Extent extent{round_up(end, kSectionAlignment), size};
+std::uint64_t start_after(std::uint64_t end, std::string_view name) {
+  return round_up(end, name.ends_with(".sectors") ? kSectorBytes : kCacheLine);
+}
+
+Extent place_after(std::uint64_t& end, std::string_view name, std::uint64_t size,
+                   std::size_t block_bytes) {
+  const Extent extent{start_after(end, name), size};
   end = extent.offset + size + Section::checksum_bytes(size, block_bytes);
   return extent;
 }
@@ -108,7 +112,7 @@ void write_container(const ContainerContents& contents, Sink& sink, Job& job) {
                 .file_bytes = sizeof(Header) + directory.size(),
                 .directory_checksum = checksum(directory)};
   for (const auto& [name, column] : contents.columns)
-    place_after(header.file_bytes, column.bytes(), block_bytes_in(contents, name));
+    place_after(header.file_bytes, name, column.bytes(), block_bytes_in(contents, name));
   header.own_checksum = header.expected_checksum();
 
   job.begin("writing", header.file_bytes);
@@ -116,7 +120,7 @@ void write_container(const ContainerContents& contents, Sink& sink, Job& job) {
   out.write_value(header);
   out.write(directory);
   for (const auto& [name, column] : contents.columns) {
-    out.pad_to(round_up(out.position(), kSectionAlignment));
+    out.pad_to(start_after(out.position(), name));
     write_section(column, block_bytes_in(contents, name), out, job);
   }
   out.flush();
@@ -168,8 +172,8 @@ void Container::read_directory(std::span<const std::byte> directory) {
     const std::string name = take_text();
     const std::uint64_t size = take_number();
     if (end > size_ || size > size_ - end) input_->damaged("section '{}' is too large", name);
-    padding_.push_back({end, round_up(end, kSectionAlignment) - end});
-    sections_[name] = place_after(end, size, block_bytes(name));
+    padding_.push_back({end, start_after(end, name) - end});
+    sections_[name] = place_after(end, name, size, block_bytes(name));
   }
   if (end != size_) input_->damaged("its sections end at byte {}, not {}", end, size_);
 }

@@ -17,6 +17,8 @@
 namespace nearmost {
 
 inline constexpr std::size_t kFileHeaderBytes = 64;
+// A section whose name ends in ".sectors" starts at a multiple of this.
+inline constexpr std::size_t kSectorBytes = 4096;
 
 struct ContainerContents {
   OptionMap properties;
@@ -47,6 +49,7 @@ class Container {
 
   bool has(std::string_view name) const { return sections_.contains(name); }
   std::size_t block_bytes(std::string_view name) const;
+  Extent extent_of(std::string_view name, std::uint64_t rows, std::size_t row_bytes) const;
   Column column(std::string_view name, std::uint64_t rows, std::size_t row_bytes,
                 Placement placement = Placement::mapped) const;
 
@@ -62,7 +65,6 @@ class Container {
 
  private:
   void read_directory(std::span<const std::byte> directory);
-  Extent extent_of(std::string_view name, std::uint64_t rows, std::size_t row_bytes) const;
 
   std::shared_ptr<const Input> input_;
   OptionMap properties_;

@@ -33,6 +33,7 @@ class Input {
  public:
   explicit Input(std::shared_ptr<const RangeReader> reader);
 
+  const RangeReader& reader() const { return *reader_; }
   const std::string& name() const { return name_; }
   std::optional<std::uint64_t> size() const { return size_; }
   // Whether fetched bytes are views of the reader's own memory.
