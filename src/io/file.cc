@@ -31,6 +31,12 @@ File File::temporary() {
   return {descriptor, std::move(name)};
 }
 
+File File::duplicate() const {
+  const int copy = fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) fail_from_errno("duplicate", name_);
+  return {copy, name_};
+}
+
 File::File(File&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
 
@@ -44,6 +50,22 @@ std::uint64_t File::size() const {
   if (S_ISDIR(status.st_mode)) reject("{} is a folder, not a file", name_);
   if (!S_ISREG(status.st_mode)) reject("{} is not a regular file", name_);
   return status.st_size;
+}
+
+File::Identity File::identity() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail_from_errno("inspect", name_);
+  return {status.st_dev, status.st_ino};
+}
+
+void File::prepare_for_scattered_reads(bool direct) const {
+  // This clears O_NONBLOCK too, under which io_uring may decline to wait for the disk.
+  if (fcntl(descriptor_, F_SETFL, direct ? O_DIRECT : 0) != 0) {
+    if (errno != EINVAL) fail_from_errno("configure", name_);
+    fail(ErrorCode::not_supported, "the file system of {} has no direct reads: unset direct_io",
+         name_);
+  }
+  posix_fadvise(descriptor_, 0, 0, POSIX_FADV_RANDOM);
 }
 
 void File::read_at(std::uint64_t offset, std::span<std::byte> buffer) const {
@@ -79,6 +101,11 @@ SharedBytes File::map() const {
   if (start == MAP_FAILED) fail_from_errno("map", name_);
   return {{static_cast<const std::byte*>(start), length},
           std::shared_ptr<void>(start, [length](void* mapped) { munmap(mapped, length); })};
+}
+
+void ask_for_pages(std::span<const std::byte> mapped) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(mapped.data()) % getpagesize();
+  madvise(const_cast<std::byte*>(mapped.data() - lead), lead + mapped.size(), MADV_WILLNEED);
 }
 
 void FileSink::write(std::span<const std::byte> bytes) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "base/memory.h"
 #include "nearmost/io.h"
@@ -14,11 +15,15 @@ namespace nearmost {
 // An open file descriptor whose every failure is an Error that names the file.
 class File {
  public:
+  using Identity = std::pair<std::uint64_t, std::uint64_t>;  // the device and the inode
+
   // `flags` are those of open(2).
   File(const std::filesystem::path& path, int flags);
   // Has no name, so it vanishes with the process. It lies in $TMPDIR, or else /var/tmp, since /tmp
   // is often held in memory.
   static File temporary();
+
+  File duplicate() const;
 
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
@@ -27,6 +32,10 @@ class File {
   int descriptor() const { return descriptor_; }
   const std::string& name() const { return name_; }
   std::uint64_t size() const;
+  Identity identity() const;
+  // Turns read-ahead off. Direct reads bypass the page cache, and must be of whole 4 KiB sectors
+  // into buffers aligned alike.
+  void prepare_for_scattered_reads(bool direct) const;
 
   // Fills the buffer; a file that ends first is data_loss.
   void read_at(std::uint64_t offset, std::span<std::byte> buffer) const;
@@ -41,6 +50,9 @@ class File {
   int descriptor_;
   std::string name_;
 };
+
+// Starts reading these bytes of a mapped file, and none around them.
+void ask_for_pages(std::span<const std::byte> mapped);
 
 // Writes to a file from an offset on, and keeps the disk busy meanwhile, so that a sync has little
 // left to wait for.

@@ -1,5 +1,7 @@
 #include "io/output.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 namespace nearmost {
@@ -60,6 +62,23 @@ void Spool::write(std::span<const std::byte> bytes) {
 
 SharedBytes Spool::contents() const {
   return (file_ ? file_->map() : SharedBytes{memory_->bytes(), memory_}).slice(0, size_);
+}
+
+std::span<const std::byte> Spool::read(std::uint64_t offset, std::size_t size, Buffer& room) const {
+  if (!file_) return memory_->bytes().subspan(offset, size);
+  if (room.size() < size) room = Buffer(size);
+  file_->read_at(offset, room.bytes().first(size));
+  return room.bytes().first(size);
+}
+
+void UnmappingSink::write(std::span<const std::byte> bytes) {
+  sink_.write(bytes);
+  bytes_since_unmapping_ += bytes.size();
+  if (bytes_since_unmapping_ < kLargestWrite) return;
+  bytes_since_unmapping_ = 0;
+  for (const SharedBytes& map : maps_) {
+    madvise(const_cast<std::byte*>(map.bytes.data()), map.bytes.size(), MADV_DONTNEED);
+  }
 }
 
 }  // namespace nearmost

@@ -54,12 +54,29 @@ class Spool final : public Sink {
   void truncate(std::uint64_t size) { size_ = size; }
   // What has been written so far. Later writes leave it as it is.
   SharedBytes contents() const;
+  const std::optional<File>& file() const { return file_; }
+  // Some of it, copied to `room` if it is in the file. Unlike a map, that holds no memory after.
+  std::span<const std::byte> read(std::uint64_t offset, std::size_t size, Buffer& room) const;
 
  private:
   std::uint64_t budget_;
   std::uint64_t size_ = 0;
   std::shared_ptr<Buffer> memory_;
   std::optional<File> file_;
+};
+
+// Passes on bytes that come from these whole maps of files, and unmaps their pages as it goes: they
+// would count as the process's memory until the system ran short.
+class UnmappingSink final : public Sink {
+ public:
+  UnmappingSink(Sink& sink, std::span<const SharedBytes> maps) : sink_(sink), maps_(maps) {}
+
+  void write(std::span<const std::byte> bytes) override;
+
+ private:
+  Sink& sink_;
+  std::span<const SharedBytes> maps_;
+  std::size_t bytes_since_unmapping_ = 0;
 };
 
 }  // namespace nearmost

@@ -1,10 +1,10 @@
+#include "io/readers.h"
+
 #include <fcntl.h>
 
 #include <algorithm>
 
 #include "base/fail.h"
-#include "io/file.h"
-#include "nearmost/io.h"
 
 namespace nearmost {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 constexpr int kReadOnly = O_RDONLY | O_NONBLOCK;
 
-class MemoryReader final : public RangeReader {
+class MemoryReader : public RangeReader {
  public:
   MemoryReader(SharedBytes memory, std::string name)
       : memory_(std::move(memory)), name_(std::move(name)) {}
@@ -36,10 +36,9 @@ class MemoryReader final : public RangeReader {
   std::string name_;
 };
 
-class FileReader final : public RangeReader {
+class FileReader : public RangeReader {
  public:
-  explicit FileReader(const std::filesystem::path& path)
-      : file_(path, kReadOnly), size_(file_.size()) {}
+  explicit FileReader(File file) : file_(std::move(file)), size_(file_.size()) {}
 
   void read(std::span<const ReadRange> ranges) const override {
     for (const auto& [offset, buffer] : ranges) file_.read_at(offset, buffer);
@@ -53,7 +52,32 @@ class FileReader final : public RangeReader {
   std::uint64_t size_;
 };
 
+template <class Reader>
+class Local final : public Reader, public LocalOrigin {
+ public:
+  template <class... Args>
+  explicit Local(const LocalOrigin& origin, Args&&... args)
+      : Reader(std::forward<Args>(args)...), LocalOrigin(origin) {}
+};
+
 }  // namespace
+
+LocalOrigin::LocalOrigin(const std::filesystem::path& path, const File& file)
+    : path_(path), identity_(file.identity()) {}
+
+std::optional<File> LocalOrigin::reopen() const {
+  try {
+    File file(path_, kReadOnly);
+    if (file.identity() == identity_) return file;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_found) throw;
+  }
+  return std::nullopt;
+}
+
+std::shared_ptr<RangeReader> reader_of(File file) {
+  return std::make_shared<FileReader>(std::move(file));
+}
 
 std::shared_ptr<RangeReader> memory_reader(std::span<const std::byte> bytes,
                                            std::shared_ptr<const void> owner) {
@@ -61,12 +85,14 @@ std::shared_ptr<RangeReader> memory_reader(std::span<const std::byte> bytes,
 }
 
 std::shared_ptr<RangeReader> file_reader(const std::filesystem::path& path) {
-  return std::make_shared<FileReader>(path);
+  File file(path, kReadOnly);
+  const LocalOrigin origin(path, file);
+  return std::make_shared<Local<FileReader>>(origin, std::move(file));
 }
 
 std::shared_ptr<RangeReader> mapped_reader(const std::filesystem::path& path) {
   const File file(path, kReadOnly);
-  return std::make_shared<MemoryReader>(file.map(), file.name());
+  return std::make_shared<Local<MemoryReader>>(LocalOrigin(path, file), file.map(), file.name());
 }
 
 }  // namespace nearmost
