@@ -123,9 +123,8 @@ std::vector<std::uint32_t> find_cells(const StoredRows& rows, std::span<const fl
   return cells;
 }
 
-}  // namespace
-
-CodeChoice choose_codes(const StoredRows& rows, std::span<const Probe> probes, Job& job) {
+CodeChoice choose(const StoredRows& rows, std::span<const Probe> probes, bool with_cells,
+                  Job& job) {
   const std::size_t dimension = rows.scorer.dimension();
   const std::vector<float> sample =
       typical_rows(rows.column.size(), dimension, dimension <= kMostDimensionsToReduce ? 4096 : 256,
@@ -143,11 +142,22 @@ CodeChoice choose_codes(const StoredRows& rows, std::span<const Probe> probes, J
     choice.codec = std::move(codec);
     break;
   }
-  if (principal) {
+  if (principal && with_cells) {
     const std::vector<float> axes = principal->leading(std::min(kCellAxes, dimension), job);
     choice.cells = find_cells(rows, mean, {axes, dimension}, job);
   }
   return choice;
+}
+
+}  // namespace
+
+CodeChoice choose_codes(const StoredRows& rows, std::span<const Probe> probes, Job& job) {
+  return choose(rows, probes, true, job);
+}
+
+std::shared_ptr<const WalkCodec> choose_codec(const StoredRows& rows, std::span<const Probe> probes,
+                                              Job& job) {
+  return choose(rows, probes, false, job).codec;
 }
 
 }  // namespace nearmost

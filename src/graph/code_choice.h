@@ -19,5 +19,8 @@ struct CodeChoice {
 
 // Picks the cheapest codes that still rank the probes' neighbours well.
 CodeChoice choose_codes(const StoredRows& rows, std::span<const Probe> probes, Job& job);
+// The same without the cells, for rows that are in a good order already.
+std::shared_ptr<const WalkCodec> choose_codec(const StoredRows& rows, std::span<const Probe> probes,
+                                              Job& job);
 
 }  // namespace nearmost

@@ -7,43 +7,10 @@
 #include "base/scratch.h"
 #include "graph/builder.h"
 #include "graph/code_choice.h"
+#include "graph/dense_links.h"
 #include "graph/node_plan.h"
-#include "io/checksum.h"
 
 namespace nearmost {
-namespace {
-
-class ColumnIdentity final : public RowIdentity {
- public:
-  explicit ColumnIdentity(const Column& column) : column_(column) {}
-
-  std::uint64_t fingerprint(std::uint32_t position) const override {
-    return checksum(row(position));
-  }
-  bool same(std::uint32_t position, std::uint32_t other) const override {
-    return std::ranges::equal(row(position), row(other));
-  }
-
- private:
-  std::span<const std::byte> row(std::uint32_t position) const {
-    return {column_.row(position), column_.row_bytes()};
-  }
-
-  const Column& column_;
-};
-
-Graph linked(Graph graph, const WalkSpace& space, const GraphShape& shape,
-             std::span<const std::uint32_t> originals, Job& job) {
-  const auto make_scorer = [&]() -> std::unique_ptr<NodeScorer> {
-    auto scorer = std::make_unique<WalkScorer>();
-    scorer->bind(space);
-    return scorer;
-  };
-  return link_rows(std::move(graph),
-                   {shape, originals, ColumnIdentity(space.rows.column), make_scorer}, job);
-}
-
-}  // namespace
 
 DenseGraph::DenseGraph(Graph graph, WalkSpace space, const IdTable& ids,
                        std::uint64_t growth_in_thousandths)
