@@ -57,8 +57,9 @@ class Ladder {
         step = std::move(next);
       }
       add_point(step, curve);
-      // A walk pays several times as much for a row as a scan does.
-      if (walks ? step.rows_scanned > rows / 2 : is_widest) curve.end = RecallCurve::End::scan;
+      // A walk in memory pays several times as much for a row as a scan does.
+      const bool scan_is_cheaper = kind_.walks_graph ? step.rows_scanned > rows / 2 : is_widest;
+      if (scan_is_cheaper) curve.end = RecallCurve::End::scan;
       if (step.recall >= kTopRecall) curve.end = RecallCurve::End::top;
       if (curve.end != RecallCurve::End::widest || is_widest) return curve;
       effort = {std::min(std::ceil(stride * effort.width), widest()), step.effort.candidates};

@@ -120,7 +120,8 @@ std::vector<ProbeSet::Outcome> ProbeSet::judge(std::span<const std::uint32_t> wh
     outcomes[i] = {probes_[which[i]].count_right(state.best.unordered(), k, are_exact),
                    state.stats.rows_scanned};
   };
-  search(engine_, which, k, engine_.search_kind().walks_graph, set_up, count, job);
+  const SearchKind kind = engine_.search_kind();
+  search(engine_, which, k, kind.walks_graph || kind.reads_sectors, set_up, count, job);
   return outcomes;
 }
 
