@@ -4,6 +4,8 @@
 #include <array>
 
 #include "index/auto_recipe.h"
+#include "index/disk_engine.h"
+#include "index/disk_recipe.h"
 #include "index/flat_engine.h"
 #include "index/graph_engine.h"
 #include "index/ivf_flat_recipe.h"
@@ -32,6 +34,7 @@ constexpr std::array kTypes = {
     IndexType{"flat", flat_recipe, open_flat},
     IndexType{"hnsw", hnsw_recipe, open_graph},
     IndexType{"vamana", vamana_recipe, open_graph},
+    IndexType{"diskann", diskann_recipe, open_diskann},
     IndexType{"ivf", ivf_recipe, open_ivf},
     IndexType{"ivf_rabitq", ivf_rabitq_recipe, open_ivf},
     IndexType{"ivf_flat", ivf_flat_recipe, nullptr},
