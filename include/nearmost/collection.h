@@ -29,6 +29,8 @@ struct CollectionOptions {
   bool background = true;
   // The limit for calls that name none; background builds take half. 0 means default_threads().
   std::size_t threads = 0;
+  // The size of the one sector cache of all its diskann indexes; 0 means 64 MiB.
+  std::uint64_t max_buffer_size = 0;
   // Null means the local one.
   std::shared_ptr<FileSystem> file_system{};
 };

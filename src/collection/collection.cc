@@ -15,7 +15,7 @@ Collection Collection::create(const std::filesystem::path& folder, Schema schema
                               const CollectionOptions& options) {
   return operation("create", [&] {
     if (options.read_only) reject("a new collection cannot be read_only");
-    const Folder home(folder, options.file_system);
+    const Folder home(folder, options.file_system, options.max_buffer_size);
     if (schema.name.empty()) schema.name = home.path().filename();
     const Snapshot empty{.layout = std::make_shared<Layout>(std::move(schema))};
     std::shared_ptr<void> lock = home.claim();
@@ -29,7 +29,7 @@ Collection Collection::create(const std::filesystem::path& folder, Schema schema
 Collection Collection::open(const std::filesystem::path& folder, const CollectionOptions& options,
                             const Context& context) {
   return operation("open", [&] {
-    const Folder home(folder, options.file_system);
+    const Folder home(folder, options.file_system, options.max_buffer_size);
     std::shared_ptr<void> lock;
     if (!options.read_only) {
       // Locking makes a file, which must not happen in a folder that is not a collection.

@@ -42,9 +42,11 @@ void check_version(std::string_view file, std::uint64_t version) {
        file, version, kCollectionVersion);
 }
 
-Folder::Folder(const std::filesystem::path& path, std::shared_ptr<FileSystem> file_system)
+Folder::Folder(const std::filesystem::path& path, std::shared_ptr<FileSystem> file_system,
+               std::uint64_t max_buffer_size)
     : path_(resolved(path)),
-      file_system_(file_system ? std::move(file_system) : local_file_system()) {}
+      file_system_(file_system ? std::move(file_system) : local_file_system()),
+      index_options_{.shared_sectors = sector_cache(max_buffer_size)} {}
 
 std::vector<std::string> Folder::names() const {
   try {

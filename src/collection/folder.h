@@ -30,10 +30,13 @@ void check_version(std::string_view file, std::uint64_t version);
 class Folder {
  public:
   // A null file system means the local one.
-  Folder(const std::filesystem::path& path, std::shared_ptr<FileSystem> file_system);
+  Folder(const std::filesystem::path& path, std::shared_ptr<FileSystem> file_system,
+         std::uint64_t max_buffer_size = 0);
 
   const std::filesystem::path& path() const { return path_; }
   const std::shared_ptr<FileSystem>& file_system() const { return file_system_; }
+  // What its index files are opened with.
+  const OpenOptions& index_options() const { return index_options_; }
   std::filesystem::path operator/(std::string_view name) const { return path_ / name; }
 
   // Empty if the folder doesn't exist.
@@ -58,6 +61,7 @@ class Folder {
 
   std::filesystem::path path_;
   std::shared_ptr<FileSystem> file_system_;
+  OpenOptions index_options_;
 };
 
 }  // namespace nearmost

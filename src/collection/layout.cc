@@ -21,11 +21,12 @@ constexpr std::uint64_t kMostSegmentLimit = INT32_MAX;
 
 std::span<const std::string_view> index_types_for(Type type) {
   // Ordered so that each field type takes a prefix.
-  static constexpr std::array<std::string_view, 5> kVector = {"flat", "hnsw", "ivf", "vamana",
-                                                              "ivf_rabitq"};
+  static constexpr std::array<std::string_view, 6> kVector = {"flat",    "hnsw",   "ivf",
+                                                              "diskann", "vamana", "ivf_rabitq"};
   static constexpr std::array<std::string_view, 1> kScalar = {"invert"};
   if (type < Type::vector_fp32) return kScalar;
-  return std::span(kVector).first(type == Type::vector_fp32 ? 5 : type < Type::sparse_fp32 ? 3 : 2);
+  if (type == Type::vector_fp32) return kVector;
+  return std::span(kVector).first(type == Type::vector_fp16 ? 4 : type < Type::sparse_fp32 ? 3 : 2);
 }
 
 // One spelling for each key, and none for what is left to the library.

@@ -90,7 +90,7 @@ std::shared_ptr<IndexSlot> SegmentFiles::open_index(const Segment& segment,
     slot->inverted.emplace(*slot->inverted_file);
     return slot;
   }
-  const IndexInfo found = slot->vectors.emplace(open(reader)).info();
+  const IndexInfo found = slot->vectors.emplace(open(reader, folder_.index_options())).info();
   const IndexInfo wanted = layout_->vectors(entry.column)->prototype().info();
   if (found.type != wanted.type || found.metric != wanted.metric ||
       (field.is_dense() && found.dimension != wanted.dimension) ||

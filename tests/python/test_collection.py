@@ -84,6 +84,7 @@ def test_every_type_comes_back_as_it_was_written(tmp_path, sealed):
         ({"v": nm.Dense(4, "l2", index="invert")}, "flat, hnsw"),
         ({"v": nm.Dense(4, "l2", index="ivf_flat")}, "flat, hnsw"),
         ({"v": nm.Dense(4, "l2", dtype="fp16", index="vamana")}, "flat, hnsw, ivf,"),
+        ({"v": nm.Dense(4, "l2", dtype="int8", index="diskann")}, "flat, hnsw, ivf, not"),
         ({"v": nm.Dense(4, "l2", dtype="int8", quantize="int8")}, "quantized"),
         ({"v": nm.Dense(5, "l2", quantize="int4")}, "even dimension"),
         ({"v": nm.Dense(4, "l2", index="hnsw", nlist=4)}, "nlist"),

@@ -9,7 +9,7 @@ import pytest
 import nearmost as nm
 from support import METRICS, clustered, gaussian, raises, recall, true_distances
 
-TYPES = ["flat", "hnsw", "vamana", "ivf", "ivf_rabitq"]
+TYPES = ["flat", "hnsw", "vamana", "diskann", "ivf", "ivf_rabitq"]
 
 
 def make(folder, vectors, flush_at=(), metric="l2", **options):

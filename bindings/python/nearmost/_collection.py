@@ -51,6 +51,7 @@ class Collection(Queries):
         wal_sync_every: int | None = None,
         background: bool = True,
         threads: int | None = None,
+        max_buffer_size: int = 0,
     ) -> Collection:
         """Makes a collection in a new or empty folder. `key` is "string" or "int64"."""
         if not isinstance(fields, Mapping):
@@ -60,7 +61,7 @@ class Collection(Queries):
                 folder,
                 [_fields.to_native(*named) for named in fields.items()],
                 (key, name, max_docs_per_segment),
-                (read_only, wal_sync_every, background, threads),
+                (read_only, wal_sync_every, background, threads, max_buffer_size),
             )
         )
 
@@ -73,10 +74,15 @@ class Collection(Queries):
         wal_sync_every: int | None = None,
         background: bool = True,
         threads: int | None = None,
+        max_buffer_size: int = 0,
         progress: ProgressOption = None,
     ) -> Collection:
         """One writable handle may be open at a time, beside any number of read-only ones."""
-        return cls(native.open(folder, (read_only, wal_sync_every, background, threads), progress))
+        return cls(
+            native.open(
+                folder, (read_only, wal_sync_every, background, threads, max_buffer_size), progress
+            )
+        )
 
     @property
     def schema(self) -> Schema:

@@ -36,10 +36,11 @@ Field to_field(const nb::tuple& given) {
   });
 }
 
-// From (read_only, wal_sync_every, background, threads).
+// From (read_only, wal_sync_every, background, threads, max_buffer_size).
 CollectionOptions to_handle_options(const nb::tuple& given) {
   CollectionOptions options{.read_only = to_flag(given[0], "read_only"),
-                            .background = to_flag(given[2], "background")};
+                            .background = to_flag(given[2], "background"),
+                            .max_buffer_size = to_size(given[4], "max_buffer_size")};
   if (!given[1].is_none()) options.wal_sync_every = to_size(given[1], "wal_sync_every");
   if (!given[3].is_none()) options.threads = to_size(given[3], "threads");
   return options;

@@ -56,7 +56,7 @@ struct HeldSearch {
       reject(
           "'{}' is not a search option. They are radius, linear, refine; nprobe and "
           "max_initial_filter_expansion_factor for lists; ef, prefetch_offset and prefetch_lines "
-          "for graphs; and scale_factor",
+          "for graphs; list_size for diskann; and scale_factor",
           name);
     }
   }
