@@ -93,7 +93,7 @@ void Transfer::sign(const Credentials& credentials) {
   set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", address_.region).c_str());
   set(CURLOPT_USERNAME, credentials.access_key_id.c_str());
   set(CURLOPT_PASSWORD, credentials.secret_access_key.c_str());
-  // S3 requires this header, and libcurl before 8.1 doesn't add it.
+  // S3 requires this header, and older versions of libcurl do not add it.
   add_header("x-amz-content-sha256: UNSIGNED-PAYLOAD");
   if (!credentials.session_token.empty()) {
     add_header("x-amz-security-token: " + credentials.session_token);
