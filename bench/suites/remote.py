@@ -21,7 +21,7 @@ RECALL = 0.99
 LATENCIES_MS = (2, 20)
 COLD_QUERIES = 40
 NLISTS = (1024, 4096)
-# Bits a dimension, and the scale factor that then reads the fewest bytes.
+# Bits a dimension, and a scale factor just large enough that few more lists are needed.
 OUR_CODES = ((1, 30), (2, 6))
 # These never reach the recall, so they probe as many lists as IVF-Flat needs.
 PAIMON_COMPRESSED = ("ivf_sq", "ivf_rq", "ivf_pq")
