@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <deque>
@@ -13,10 +14,10 @@ namespace {
 
 class ThreadPool {
  public:
-  void run(const std::function<void()>& task, std::size_t copies) {
+  void run(const std::function<void()>& task, std::size_t copies, std::size_t workers) {
     {
       const std::scoped_lock lock(mutex_);
-      grow_to(copies);
+      grow_to(std::max(copies, workers));
       if (workers_ == 0) return;
       queue_.insert(queue_.end(), copies, task);
       queued_ = queue_.size();
@@ -66,8 +67,8 @@ ThreadPool*& current_pool() {
 
 }  // namespace
 
-void run_on_pool(const std::function<void()>& task, std::size_t copies) {
-  current_pool()->run(task, copies);
+void run_on_pool(const std::function<void()>& task, std::size_t copies, std::size_t workers) {
+  current_pool()->run(task, copies, workers);
 }
 
 }  // namespace nearmost

@@ -8,8 +8,9 @@
 namespace nearmost {
 
 // Queues `copies` runs of `task` on the process's one pool, which starts workers until it has that
-// many. A forked child starts with an empty pool. `task` must not throw.
-void run_on_pool(const std::function<void()>& task, std::size_t copies);
+// many, or `workers` if that is more. A forked child starts with an empty pool. `task` must not
+// throw.
+void run_on_pool(const std::function<void()>& task, std::size_t copies, std::size_t workers = 0);
 
 // Waits briefly without sleeping: waking a thread takes longer than many of our tasks.
 template <class Condition>

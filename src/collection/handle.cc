@@ -19,14 +19,12 @@ Collection::State::State(const Folder& folder, std::shared_ptr<void> folder_lock
     : store(folder, load_first(folder, context), options),
       upkeep(store, options),
       folder_lock_(std::move(folder_lock)),
-      threads_(options.threads),
       process_(getpid()) {
   upkeep.recover(limited(context));
 }
 
 Context Collection::State::limited(Context context) const {
-  if (context.threads == 0) context.threads = threads_;
-  return context;
+  return upkeep.limited(std::move(context));
 }
 
 bool Collection::State::is_inherited() const { return getpid() != process_; }

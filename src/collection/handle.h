@@ -27,7 +27,6 @@ struct Collection::State {
   WriteResult write(const Batch& batch, WriteKind kind);
   void refresh(const Context& context);
 
-  // The context with the handle's thread limit, if it has none of its own.
   Context limited(Context context) const;
   // A forked child has none of the threads, and may have inherited their locks.
   bool is_inherited() const;
@@ -41,7 +40,6 @@ struct Collection::State {
   void check_open() const;
 
   std::shared_ptr<void> folder_lock_;
-  std::size_t threads_;
   pid_t process_;
   std::atomic<bool> is_closed_ = false;
   // Shared by changes in progress, so that none goes on once the folder's lock is released.

@@ -16,15 +16,13 @@ constexpr std::size_t kMostFrozenSegments = 2;
 Upkeep::Upkeep(Store& store, const CollectionOptions& options)
     : store_(store),
       has_background_(options.background),
-      threads_(options.threads),
-      quick_([this](std::stop_token stop) {
-        Context context = background(std::move(stop));
-        if (!store_.is_read_only()) seal_frozen(context);
-        wake(slow_);
-        context.threads = 1;
-        grow_wanted_indexes(context);
+      threads_(std::make_shared<ThreadBudget>(options.threads)),
+      quick_([this](const std::stop_token& stop) {
+        threads_->run_when_free(stop, [&] { seal_and_grow(background(stop)); });
       }),
-      slow_([this](std::stop_token stop) { index_and_merge(background(std::move(stop))); }) {}
+      slow_([this](const std::stop_token& stop) {
+        threads_->run_when_free(stop, [&] { index_and_merge(background(stop)); });
+      }) {}
 
 Upkeep::Lock Upkeep::wait_for(std::timed_mutex& mutex, const Context& context, Lane* rival) {
   Job job(context);
@@ -41,8 +39,10 @@ Upkeep::Lock Upkeep::wait_for(std::timed_mutex& mutex, const Context& context, L
 }
 
 Context Upkeep::background(std::stop_token stop) const {
-  const std::size_t limit = threads_ != 0 ? threads_ : default_threads();
-  return {.threads = std::max<std::size_t>(1, limit / 2), .stop = std::move(stop)};
+  Context context = limited({.stop = std::move(stop)});
+  const std::size_t limit = context.threads != 0 ? context.threads : default_threads();
+  context.threads = std::max<std::size_t>(1, limit / 2);
+  return context;
 }
 
 void Upkeep::wake(Lane& lane) const {
@@ -169,6 +169,13 @@ void Upkeep::build_indexes(Scope scope, const Context& context) {
       rebuilt_ += repaired;
     });
   }
+}
+
+void Upkeep::seal_and_grow(Context context) {
+  if (!store_.is_read_only()) seal_frozen(context);
+  wake(slow_);
+  context.threads = 1;
+  grow_wanted_indexes(context);
 }
 
 void Upkeep::grow_wanted_indexes(const Context& context) {

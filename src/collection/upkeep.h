@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/thread_budget.h"
 #include "collection/lane.h"
 #include "collection/store.h"
 
@@ -26,6 +27,9 @@ class Upkeep {
   // Empty options drop the index.
   void change_index(std::string_view field, const OptionMap& options, const Context& context);
   void add_field(Field field);
+
+  // The context with the handle's thread limit, if it has none of its own.
+  Context limited(Context context) const { return threads_->limited(std::move(context)); }
 
   void after_write();
   // Call it when a query has marked an index as damaged or wanted.
@@ -49,13 +53,14 @@ class Upkeep {
   void seal_frozen(const Context& context);
   void seal_everything(const Context& context);
   void build_indexes(Scope scope, const Context& context);
+  void seal_and_grow(Context context);
   void grow_wanted_indexes(const Context& context);
   void index_and_merge(const Context& context);
   void wake(Lane& lane) const;
 
   Store& store_;
   bool has_background_;
-  std::size_t threads_;
+  std::shared_ptr<ThreadBudget> threads_;
   std::atomic<std::uint64_t> rebuilt_ = 0;
   // Taken in this order, and all before the store's turn.
   std::timed_mutex merging_;

@@ -1,6 +1,8 @@
 #include "filter/evaluate.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "filter/scalars.h"
 #include "filter/text.h"
@@ -53,6 +55,25 @@ void scan(const Predicate& test, const FilterColumn& column, Bits& rows) {
   });
 }
 
+// A column's marks of presence are its index for NULL tests, and are read eight at a time.
+void keep_by_presence(const Cells& cells, bool wanted, Bits& rows) {
+  if (cells.values() == 0 || !cells.has_nulls()) {
+    if ((cells.values() != 0) != wanted) std::ranges::fill(rows.words, 0);
+    return;
+  }
+  // Multiplying by this gathers the low bits of eight bytes in the top byte.
+  constexpr std::uint64_t kGather = 0x0102040810204080;
+  const std::span<const std::byte> marks = whole(cells.parts().front());
+  for (std::size_t word = 0; word < rows.words.size(); ++word) {
+    std::array<std::uint64_t, 8> eights{};
+    const auto left = marks.subspan(std::min(64 * word, marks.size()));
+    std::memcpy(eights.data(), left.data(), std::min(left.size(), sizeof eights));
+    std::uint64_t present = 0;
+    for (std::size_t i = 0; i < 8; ++i) present |= (eights[i] * kGather >> 56) << (8 * i);
+    rows.words[word] &= wanted ? present : ~present;
+  }
+}
+
 class Evaluator {
  public:
   Evaluator(FunctionRef<FilterColumn(std::size_t)> columns, FilterStats& stats)
@@ -95,9 +116,9 @@ class Evaluator {
   void keep_passing(const Predicate& test, Bits& rows) {
     const FilterColumn column = columns_(test.column);
     const bool wants_null = test.kind == Kind::has_value && test.negated;
-    if (wants_null || column.cells.has_nulls()) {
-      rows.keep_if([&](std::size_t row) { return column.cells.is_null(row) == wants_null; });
-    }
+    if (wants_null || column.cells.has_nulls()) keep_by_presence(column.cells, !wants_null, rows);
+    if (test.kind == Kind::has_value)
+      ++(is_indexed(test) ? stats_.indexed_tests : stats_.scanned_tests);
     if (test.kind == Kind::has_value || column.cells.values() == 0) return;
 
     std::optional<Bits> matches;

@@ -97,9 +97,9 @@ def test_whether_a_query_is_legal_does_not_depend_on_the_data(tmp_path, rows, se
 
 @pytest.mark.parametrize("index", TYPES)
 def test_filters_and_deletions_never_leave_a_search_short(tmp_path, index):
-    vectors, queries = clustered(12_000, 64), clustered(20, 64, seed=1)
+    vectors, queries = clustered(50_000, 64), clustered(20, 64, seed=1)
     by_distance = np.argsort(true_distances(queries[0], vectors, "l2")[0])
-    with make(tmp_path, vectors, [12_000], index=index) as books:
+    with make(tmp_path, vectors, [50_000], index=index) as books:
         for count in 0, 3, 50, 5000:
             live = np.arange(count)
             assert recall_among(books, live, vectors, queries, filter=f"n < {count}") >= 0.9
@@ -115,27 +115,27 @@ def test_filters_and_deletions_never_leave_a_search_short(tmp_path, index):
 
 
 def test_recall_outlasts_repeated_replacement(tmp_path):
-    vectors, queries = clustered(6000, 16), clustered(100, 16, seed=1)
-    rng, everyone = np.random.default_rng(0), np.arange(6000)
-    with make(tmp_path / "worn", vectors, [6000], index="hnsw") as worn:
+    vectors, queries = clustered(20_000, 16), clustered(200, 16, seed=1)
+    rng, everyone = np.random.default_rng(0), np.arange(20_000)
+    with make(tmp_path / "worn", vectors, [20_000], index="hnsw") as worn:
         for round in range(10):
-            keys = rng.choice(6000, 1200, replace=False)
-            vectors[keys] = clustered(1200, 16, seed=2 + round)
+            keys = rng.choice(20_000, 4000, replace=False)
+            vectors[keys] = clustered(4000, 16, seed=2 + round)
             worn.update({"key": keys, "v": vectors[keys]})
             worn.flush()
-        with make(tmp_path / "fresh", vectors, [6000], index="hnsw") as fresh:
+        with make(tmp_path / "fresh", vectors, [20_000], index="hnsw") as fresh:
             wanted = recall_among(fresh, everyone, vectors, queries) - 0.03
         assert recall_among(worn, everyone, vectors, queries) >= wanted
 
 
 @pytest.mark.parametrize("index", ["ivf", "ivf_rabitq"])
 def test_an_index_of_too_few_rows_grows_into_a_good_one(tmp_path, index):
-    vectors, queries = clustered(5000, 64), clustered(50, 64, seed=1)
-    with make(tmp_path / "grown", vectors[:8], [0, 1, 8], index=index, nlist=128) as grown:
-        assert sorted(grown.query("v", queries[0], k=100).keys) == list(range(8))
-        grown.insert({"key": range(8, 5000), "n": range(8, 5000), "v": vectors[8:]})
+    vectors, queries = clustered(50_000, 64), clustered(50, 64, seed=1)
+    with make(tmp_path / "grown", vectors[:263], [0, 1, 8, 263], index=index, nlist=1024) as grown:
+        assert sorted(grown.query("v", queries[0], k=300).keys) == list(range(263))
+        grown.insert({"key": range(263, 50_000), "n": range(263, 50_000), "v": vectors[263:]})
         grown.optimize()
-        with make(tmp_path / "bulk", vectors, [5000], index=index, nlist=128) as bulk:
+        with make(tmp_path / "bulk", vectors, [50_000], index=index, nlist=1024) as bulk:
             assert grown.query("v", queries) == bulk.query("v", queries)
 
 
