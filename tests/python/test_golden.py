@@ -31,4 +31,5 @@ def test_a_golden_file_opens_whole(name):
     truth = true_distances(rows[:20], rows, options["metric"])
     ids, distances = index.search(rows[:20], k=count, linear=True, refine=True)
     np.testing.assert_allclose(distances, np.take_along_axis(truth, (ids + 7) // 3, 1), atol=1e-5)
+    assert index.info.get("calibration") == ("rows" if count > 1000 else None)
     assert recall((index.search(rows[:20], k=3).ids + 7) // 3, truth) >= 0.9
