@@ -20,7 +20,13 @@ from bench.suites import Figures, Options, Results, SetResults, Suite
 from bench.tables import DASH, divide, judged, least, mean_ratio, number, ratio, table
 
 KS = (1, 10, 100)
-WIDTH_OF_TYPE = {"vamana": "ef", "hnsw": "ef", "ivf": "nprobe", "ivf_rabitq": "nprobe"}
+WIDTH_OF_TYPE = {
+    "vamana": "ef",
+    "hnsw": "ef",
+    "diskann": "list_size",
+    "ivf": "nprobe",
+    "ivf_rabitq": "nprobe",
+}
 WORKLOADS = {
     "plain": "unfiltered",
     "filtered": "a random 10%",
@@ -102,7 +108,7 @@ def _curves(index: nm.Index, workload: Workload) -> list[Figures]:
     points = []
     for k in KS:
         fixed: list[tuple[float, float]] = []
-        width = k if WIDTH_OF_TYPE[kind] == "ef" else 1
+        width = 1 if WIDTH_OF_TYPE[kind] == "nprobe" else k
         while not fixed or (fixed[-1][0] < RECALL_TARGETS[-1] and width < widest):
             fixed.append(run(k, **{WIDTH_OF_TYPE[kind]: width}, **refinement))
             width = max(width + 1, round(1.7 * width))

@@ -74,10 +74,10 @@ class AutoRecipe final : public Recipe {
       return {{"type", "flat"}};
     }
     // Links and walking codes stay in memory, and the originals in a mapped file.
-    if (rows * (200 + dimension / 2) > budget) {
-      return {{"type", "ivf"}, {"expected-vector-count", fmt::format("{:.0f}", rows)}};
-    }
-    return {{"type", "vamana"}};
+    if (rows * (200 + dimension / 2) <= budget) return {{"type", "vamana"}};
+    // What its build keeps for each row, and its shortest codes.
+    if (rows * (64 + dimension / 8) <= budget) return {{"type", "diskann"}};
+    return {{"type", "ivf"}, {"expected-vector-count", fmt::format("{:.0f}", rows)}};
   }
 
   OptionMap choose(std::uint64_t rows, double spread) const {

@@ -19,6 +19,7 @@ TYPES = {
     "hnsw": {"type": "hnsw"},
     "vamana int4": {"type": "vamana", "quantize": "int4"},
     "flat int4": {"type": "flat", "quantize": "int4"},
+    "diskann": {"type": "diskann"},
     "ivf": {"type": "ivf"},
     "ivf int8": {"type": "ivf", "quantize": "int8"},
     "rabitq 1 bit": {"type": "ivf_rabitq", "total_bits": 1},
@@ -207,6 +208,7 @@ def test_a_mistake_is_named(call, message):
         (ROWS[:0], {}, "vamana"),
         (ROWS, {}, "vamana"),
         (gaussian(20_000, 128), {}, "flat"),
+        (ROWS, {"memory_budget": 1 << 22}, "diskann"),
         (ROWS, {"memory_budget": 1 << 20}, "ivf"),
     ],
 )
