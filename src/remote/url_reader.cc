@@ -112,8 +112,8 @@ class UrlReader final : public RangeReader {
 
   std::optional<Failure> take_run(const RangeRun& run, std::span<const ReadRange> pieces,
                                   const Response& response) const {
-    const Failure replaced{ErrorCode::failed_precondition,
-                           "it has been replaced since it was opened: open it again"};
+    Failure replaced{ErrorCode::failed_precondition,
+                     "it has been replaced since it was opened: open it again"};
     if (response.status == 416) return replaced;
     if (auto failure = unless_partial(response, run.extent)) return failure;
     if (version_in(response) != version_ || length_in(response) != size_) return replaced;
