@@ -288,8 +288,8 @@ typedef struct nearmost_cursor nearmost_cursor;
  *   "tags:string[]"
  *   "embedding:dense,dimension=384,dtype=fp16,metric=cosine,index=hnsw"
  *   "terms:sparse"
- * The options are read_only, wal_sync_every, background and threads, and for a new collection also
- * name and max_docs_per_segment. */
+ * The options are read_only, wal_sync_every, background, threads and max_buffer_size, and for a new
+ * collection also name and max_docs_per_segment. */
 nearmost_status nearmost_collection_create(const char* folder, nearmost_strings fields,
                                            nearmost_strings options,
                                            nearmost_collection** collection);

@@ -23,6 +23,7 @@ CollectionOptions to_handle_options(OptionReader& reader) {
   options.wal_sync_every = reader.number("wal_sync_every", 0);
   options.background = reader.flag("background").value_or(options.background);
   options.threads = reader.number("threads", 0).value_or(options.threads);
+  options.max_buffer_size = reader.number("max_buffer_size", 0).value_or(options.max_buffer_size);
   reader.reject_others("a collection");
   return options;
 }

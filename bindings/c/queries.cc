@@ -107,8 +107,8 @@ nearmost_status nearmost_collection_query(const nearmost_collection* collection,
     const auto [where, projection] = Selection(selection);
     const Search search = to_search(*required(query, "query"));
     std::vector<MatchGroup> by_query;
-    for (Matches& matches :
-         required(collection, "collection")->query(search, where, projection, to_context(context))) {
+    for (Matches& matches : required(collection, "collection")
+                                ->query(search, where, projection, to_context(context))) {
       by_query.push_back({static_cast<std::int64_t>(by_query.size()), std::move(matches)});
     }
     return from_groups(by_query, {.name = "$query"});
@@ -133,13 +133,10 @@ nearmost_status nearmost_collection_group_by_query(const nearmost_collection* co
   });
 }
 
-nearmost_status nearmost_collection_multi_query(const nearmost_collection* collection,
-                                                const nearmost_query* branches, size_t branch_count,
-                                                int64_t k, const double* weights,
-                                                nearmost_strings options,
-                                                const nearmost_selection* selection,
-                                                const nearmost_context* context,
-                                                nearmost_table** hits) {
+nearmost_status nearmost_collection_multi_query(
+    const nearmost_collection* collection, const nearmost_query* branches, size_t branch_count,
+    int64_t k, const double* weights, nearmost_strings options, const nearmost_selection* selection,
+    const nearmost_context* context, nearmost_table** hits) {
   return produce(hits, [&] {
     const auto [where, projection] = Selection(selection);
     std::vector<Branch> searches;

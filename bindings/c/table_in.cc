@@ -77,7 +77,8 @@ class ColumnReader {
       return;
     }
     const char* text = required(static_cast<const char* const*>(column_.values)[entry], "a text");
-    const std::size_t size = column_.lengths != nullptr ? column_.lengths[entry] : std::strlen(text);
+    const std::size_t size =
+        column_.lengths != nullptr ? column_.lengths[entry] : std::strlen(text);
     decode_scalar(type, {text, size}, value);
   }
 

@@ -25,7 +25,9 @@ LOCALES = {
 
 @pytest.fixture(scope="module")
 def java(tmp_path_factory):
-    sources = [*ROOT.glob("examples/java/*.java"), ROOT / "tests/languages/Exchange.java"]
+    # The benchmark's is here only to be linted.
+    folders = ["examples/java", "tests/languages", "bench/timers"]
+    sources = [path for folder in folders for path in ROOT.glob(f"{folder}/*.java")]
     return compile_java(sources, JAR, tmp_path_factory.mktemp("classes"))
 
 
