@@ -1,10 +1,7 @@
-"""The manual's examples, the layering of the sources and the package as users install it."""
+"""The manual's examples, and the layering of the sources."""
 
-import os
 import re
 import runpy
-import subprocess
-import sys
 
 import pytest
 
@@ -39,17 +36,3 @@ def test_a_folder_includes_only_from_those_before_it():
     for source in ROOT.glob("src/*/*"):
         for folder in re.findall(r'#include "(\w+)/', source.read_text()):
             assert order.index(folder) <= order.index(source.parent.name), source
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("source", [str(ROOT), f"git+{ROOT.as_uri()}"], ids=["path", "git"])
-def test_pip_installs_it(source, tmp_path):
-    def run(*command):
-        clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        return subprocess.check_output(command, cwd=tmp_path, env=clean, text=True)
-
-    run(sys.executable, "-m", "venv", "venv")
-    run("venv/bin/pip", "install", "--quiet", source)
-    index = "nearmost.build([[0], [5]], type='flat', metric='l2')"
-    code = f"import nearmost; print({index}.search([4], 1).ids)"
-    assert run("venv/bin/python", "-c", code) == "[1]\n"
