@@ -2,14 +2,21 @@ BIN := .venv/bin
 SOURCES = $(shell find include src bindings tests examples bench \
   -name '*.cc' -o -name '*.c' -o -name '*.h' -o -name '*.java')
 MAVEN := mvn --batch-mode --no-transfer-progress --file bindings/java/pom.xml
+CONFIGURE = -DNEARMOST_WERROR=$(if $(CI),ON,OFF) --log-level=WARNING
 JOBS ?= $(shell nproc)
+# The test programs that check kernels, and those that need CRoaring.
+KERNEL_TESTS := kernels_test compressed_test sparse_test
+FILTER_TESTS := index_test c_test
+# Runs the tests of the programs $(2) in the build folder $(1).
+run_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error \
+  --label-regex "$$(echo $(2) | tr ' ' '|')"
 export PYTHONPATH := bindings/python
 
-.PHONY: build demo jar test test-long lint format setup
+.PHONY: build demo jar wheel test test-long test-emulated test-newest lint format setup
 .NOTPARALLEL:
 
 build: setup
-	cmake --preset release -DNEARMOST_WERROR=$(if $(CI),ON,OFF) --log-level=WARNING
+	cmake --preset release $(CONFIGURE)
 	cmake --build --preset release --parallel $(JOBS) $(if $(TARGET),--target $(TARGET))
 
 demo: TARGET = _core
@@ -19,6 +26,9 @@ demo: build
 jar: TARGET = nearmost_jni
 jar: build
 	$(MAVEN) --quiet -Dmaven.test.skip install
+
+wheel: setup
+	scripts/wheel.sh dist
 
 test: build
 	ctest --preset release --parallel $(JOBS) --progress
@@ -32,6 +42,25 @@ test-long: test
 	for preset in asan tsan; do \
 	  cmake --preset $$preset && cmake --build --preset $$preset --parallel $(JOBS) && \
 	  ctest --preset $$preset --parallel $(JOBS) || exit; done
+
+test-emulated: PACKAGES = g++-aarch64-linux-gnu qemu-user
+test-emulated: TARGET = _core nearmost_jni c_crossing
+test-emulated: build
+	$(MAVEN) --quiet -Dmaven.test.skip package
+	scripts/arm-libraries.sh build/arm-libraries
+	cmake --preset arm --log-level=WARNING
+	cmake --build build/arm --parallel $(JOBS) --target $(KERNEL_TESTS) c_crossing
+	$(call run_tests,build/arm,$(KERNEL_TESTS))
+	$(BIN)/pytest -q -m emulated
+
+# With the flags of the main build, ccache has every file that includes neither library.
+test-newest: setup
+	@command -v micromamba >/dev/null || { echo 'This needs micromamba on the PATH.'; exit 1; }
+	micromamba create --quiet --yes --prefix $(CURDIR)/build/newest-libraries \
+	  --override-channels --channel conda-forge libhwy croaring
+	cmake --preset newest $(CONFIGURE)
+	cmake --build build/newest --parallel $(JOBS) --target $(KERNEL_TESTS) $(FILTER_TESTS)
+	$(call run_tests,build/newest,$(KERNEL_TESTS) $(FILTER_TESTS))
 
 # Maven compiles with -Xlint and -Werror. clang-tidy's count of ignored warnings would bury the rest.
 lint: build
@@ -51,4 +80,4 @@ format: setup
 	$(BIN)/ruff check --fix
 
 setup:
-	@scripts/setup.sh
+	@scripts/setup.sh $(PACKAGES)

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Installs what is missing of the system packages and of the Python tools in .venv.
+# Installs what is missing of the system packages, with any that are given as arguments, and of the
+# Python tools in .venv.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
   ccache cmake dataset-fashion-mnist default-jdk-headless g++ git libcurl4-openssl-dev
   libeigen3-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev libroaring-dev liburing-dev
-  libxxhash-dev maven ninja-build nlohmann-json3-dev pkg-config python3-dev python3-venv
+  libxxhash-dev maven ninja-build nlohmann-json3-dev pkg-config python3-dev python3-venv "$@"
 )
 missing=()
 for package in "${packages[@]}"; do

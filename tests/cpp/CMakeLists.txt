@@ -14,7 +14,8 @@ foreach(folder ${folders})
   file(GLOB own ${folder}/*.cc)
   add_executable(${folder}_test ${own})
   target_link_libraries(${folder}_test PRIVATE test_support)
-  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 600 LABELS ${folder}_test)
 endforeach()
 
 target_link_libraries(c_test PRIVATE nearmost::c)
@@ -31,9 +32,10 @@ function(nearmost_c_program name source)
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${NEARMOST_WERROR}>:-Werror>)
 endfunction()
 
-# tests/python/test_languages.py runs these.
+# Tests in tests/python run these.
 nearmost_c_program(c_quickstart examples/c/quickstart.c)
 nearmost_c_program(c_books examples/c/books.c)
+nearmost_c_program(c_crossing tests/languages/crossing.c)
 nearmost_c_program(c_exchange tests/languages/exchange.c)
 
 # For bench/suites/java.py.
