@@ -74,7 +74,7 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
     share = std::min(share / 2, (static_cast<double>(found) + 0.5) / static_cast<double>(trusted));
   }
   query.state.stats.plan = filter.active() ? Plan::filtered_scan : Plan::scan;
-  scan(query, (filter.active() ? std::min(ef, 4 * k) : ef) + 2 * spare_for(k), filter, *work);
+  scan(query, (filter.active() ? std::min(ef, 4 * k) + 8 : ef) + 2 * spare_for(k), filter, *work);
   work->candidates = work->walker.beam().entries();
   score(query, {}, false, *work);
 }
@@ -164,8 +164,9 @@ void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool w
   constexpr std::size_t kMostAtOnce = 32;
   constexpr float kMargin = 0.1F;
   const std::size_t count = work.candidates.size();
-  const std::size_t certain =
-      query.scores_all ? count : std::max(query.state.best.k() + 2, count / 8);
+  // No width makes up for a scan's stopping too soon, and beside it a few more rows cost little.
+  const std::size_t least = query.state.best.k() + (query.state.stats.plan == Plan::graph ? 2 : 10);
+  const std::size_t certain = query.scores_all ? count : std::max(least, count / 8);
   std::array<float, kMostAtOnce> distances;
   std::array<std::uint32_t, kMostAtOnce> positions;
   float least_excess = kInfinity;

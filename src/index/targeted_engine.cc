@@ -112,6 +112,8 @@ class TargetedEngine final : public Engine {
       // A graph search makes up for the share by itself, more than the curves ask for a small k.
       if (kind_.walks_graph) effort->width = std::min(effort->width, width * std::sqrt(share));
       if (kind_.probes_lists) effort->width = std::max(effort->width, width);
+      // A disk walk holds only allowed rows, which the lists that it starts from cover less well.
+      if (kind_.reads_sectors) effort->width /= std::pow(share, 0.18);
     }
     // Walks lengthen as a graph grows past its calibration.
     if (!kind_.probes_lists)
