@@ -1,7 +1,7 @@
 # Each dependency is the system's package if there is one, and otherwise a pinned release.
 include(FetchContent)
 find_package(Threads REQUIRED)
-find_package(CURL 7.75 REQUIRED)
+find_package(CURL 7.88 REQUIRED)
 
 # Without liburing, disk reads use pread.
 find_package(PkgConfig QUIET)

@@ -164,8 +164,10 @@ void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool w
   constexpr std::size_t kMostAtOnce = 32;
   constexpr float kMargin = 0.1F;
   const std::size_t count = work.candidates.size();
-  // No width makes up for a scan's stopping too soon, and beside it a few more rows cost little.
-  const std::size_t least = query.state.best.k() + (query.state.stats.plan == Plan::graph ? 2 : 10);
+  // A filter leaves few candidates to judge the estimates by, and beside its cost a few more rows
+  // are little.
+  const bool is_plain_walk = query.state.stats.plan == Plan::graph && !filter.active();
+  const std::size_t least = query.state.best.k() + (is_plain_walk ? 2 : 10);
   const std::size_t certain = query.scores_all ? count : std::max(least, count / 8);
   std::array<float, kMostAtOnce> distances;
   std::array<std::uint32_t, kMostAtOnce> positions;

@@ -104,16 +104,16 @@ class TargetedEngine final : public Engine {
     const double power = kind_.probes_lists ? 0.45 : 0.85;
     std::optional<Effort> effort = curves_.effort_for(k, target, power);
     if (!effort) return effort;
+    // A graph search makes up for a filter by itself.
     if (const auto allowed = filter.count(); allowed > 0U && allowed < info_.count) {
-      // The allowed rows' first k lie among the first k / share of all the rows.
       const double share = static_cast<double>(*allowed) / rows;
-      const double width =
-          curves_.effort_for(k / share, target, power).value_or(Effort{rows}).width;
-      // A graph search makes up for the share by itself, more than the curves ask for a small k.
-      if (kind_.walks_graph) effort->width = std::min(effort->width, width * std::sqrt(share));
-      if (kind_.probes_lists) effort->width = std::max(effort->width, width);
+      if (kind_.probes_lists) {
+        // The allowed rows' first k lie among the first k / share of all the rows.
+        const Effort wider = curves_.effort_for(k / share, target, power).value_or(Effort{rows});
+        effort->width = std::max(effort->width, wider.width);
+      }
       // A disk walk holds only allowed rows, which the lists that it starts from cover less well.
-      if (kind_.reads_sectors) effort->width /= std::pow(share, 0.18);
+      if (kind_.reads_sectors) effort->width *= std::min(4.0, std::pow(share, -0.4));
     }
     // Walks lengthen as a graph grows past its calibration.
     if (!kind_.probes_lists)
