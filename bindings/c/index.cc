@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "boundary.h"
 #include "index/option_reader.h"
+#include "index/shard_folder.h"
 #include "location.h"
 #include "table_out.h"
 #include "text.h"
@@ -120,8 +121,9 @@ nearmost_status nearmost_index_open(const char* location, nearmost_strings optio
     OptionMap given = to_options(options);
     const auto remote = take_remote_options(location, given);
     const OpenOptions own = to_open_options(given);
-    return new nearmost_index{remote ? open(url_reader(location, *remote), own)
-                                     : open(std::filesystem::path(location), own)};
+    const ShardFolder place(location, remote.value_or(RemoteOptions()));
+    return new nearmost_index{
+        operation("open", [&] { return Index(open_file_or_shards(place, own)); })};
   });
 }
 

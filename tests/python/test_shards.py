@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import nearmost as nm
+from cli_support import succeeds
 from nearmost._core import ShardFolder
 from servers import BUCKET
 from support import (
@@ -167,6 +168,26 @@ def test_a_commit_lists_what_is_there_and_refuses_a_mixture(s3):
     folder.commit(["a", "b/c"])
     size = len(s3.get("committed/a"))
     assert folder.read_manifest() == [("a", 5, size), ("b/c", 5, size)]
+
+
+def test_a_url_may_name_a_folder(tmp_path, s3, web):
+    for file in folder_of(tmp_path, flat_shards()).iterdir():
+        s3.put(f"folder/{file.name}", file.read_bytes())
+        web.put(f"/folder/{file.name}", file.read_bytes())
+    expected = nm.open(tmp_path).search(QUERIES)
+    for url in (f"s3://{BUCKET}/folder", f"s3://{BUCKET}/folder/"):
+        assert_same(nm.open(url, remote=s3.options).search(QUERIES), expected)
+    assert_same(nm.open(f"{web.url}/folder/?token=a").search(QUERIES), expected)
+    with raises("not_found", "/fold'"):
+        nm.open(f"s3://{BUCKET}/fold", remote=s3.options)
+
+
+def test_the_command_line_takes_a_folder(tmp_path):
+    np.save(tmp_path / "query.npy", [[4.9, 0]])
+    assert "4 rows" in succeeds("verify", GOLDEN).out
+    assert json.loads(succeeds("info", GOLDEN, "--format", "jsonl").out)["shards"] == 2
+    found = succeeds("search", GOLDEN, tmp_path / "query.npy", "-k", 1, "--format", "jsonl")
+    assert json.loads(found.out)["id"] == 13
 
 
 def test_the_folder_of_the_first_version_still_opens():

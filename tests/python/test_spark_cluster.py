@@ -59,7 +59,7 @@ def test_a_build_outlives_an_executor_that_is_killed_midway(spark, s3, tmp_path,
         assert job.result() == WHOLE.info | {"shards": 12}
     if store == "folder":
         assert files_under(path) == committed_files(path)
-        assert_same(nm.open(path).search(QUERIES), WHOLE.search(QUERIES))
+    assert_same(nm.open(path, remote=remote).search(QUERIES), WHOLE.search(QUERIES))
     for budget in (1 << 30, 60_000):
         found = search(frame(spark, QUERIES), path, remote=remote, memory_budget=budget)
         assert_joined(found, WHOLE.search(QUERIES))

@@ -15,8 +15,12 @@ from nearmost_cli.vector_files import read_ids, read_queries, read_truth
 NO_DISTANCE = np.finfo(np.float32).max
 
 
+def may_be_collection(source: str) -> bool:
+    return Path(source).is_dir() and not Path(source, "shards.json").exists()
+
+
 def open_index(source: str, memory_budget: int | None) -> nm.Index:
-    if Path(source).is_dir():
+    if may_be_collection(source):
         raise Failure(f"{source} is a folder: for a collection, see nearmost collection --help")
     return nm.open(source, memory_budget=memory_budget)
 

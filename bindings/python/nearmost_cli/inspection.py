@@ -7,13 +7,14 @@ from typing import Any
 
 import nearmost as nm
 from nearmost_cli.field_specs import format_field
+from nearmost_cli.indexes import may_be_collection
 from nearmost_cli.messages import counted
 from nearmost_cli.output import chosen_format, print_rows
 
 
 def info(arguments: Namespace) -> None:
     source = Path(arguments.source)
-    if source.is_dir():
+    if may_be_collection(arguments.source):
         with nm.Collection.open(source, read_only=True) as collection:
             facts = collection.schema._asdict() | collection.stats()
         facts["fields"] = {name: format_field(field) for name, field in facts["fields"].items()}
@@ -36,7 +37,7 @@ def _flattened(facts: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def verify(arguments: Namespace) -> None:
-    if Path(arguments.source).is_dir():
+    if may_be_collection(arguments.source):
         with nm.Collection.open(arguments.source, read_only=True) as collection:
             collection.verify()
             print(f"ok: {counted(len(collection), 'document')}, and every checksum matches")

@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "index/shard_folder.h"
 #include "io/read_scope.h"
 #include "search.h"
 #include "sparse.h"
@@ -68,8 +69,8 @@ Index open_index(nb::handle source, nb::handle memory_budget, nb::handle max_buf
   const auto url_options = to_remote(path, remote);
   return reading_interruptibly([&] {
     if (!url_options) return path ? open(*path, options) : open(reader, options);
-    return open(operation("open", [&] { return url_reader(path->native(), *url_options); }),
-                options);
+    return operation("open",
+                     [&] { return Index(open_file_or_shards({*path, *url_options}, options)); });
   });
 }
 
