@@ -103,11 +103,9 @@ class IvfRecipe final : public TableRecipe {
     const auto lists = shared_lists();
     if (!lists || sample.count() == 0) return;
     // Unless the caller set the lists, a thin sample would make them worse than a writer does.
-    if (!options_.nlist &&
-        sample.count() <
-            std::min<std::uint64_t>(*expected_rows_, kLeastRowsPerSharedList * *lists)) {
-      return;
-    }
+    const std::uint64_t enough =
+        std::min(kLeastRowsPerSharedList * *lists, sample_count_for(*lists));
+    if (!options_.nlist && sample.count() < std::min(enough, *expected_rows_)) return;
     given_centroids_ = train_kmeans(sample, kmeans_for(*lists), job);
     options_.nlist = given_centroids_.size() / dimension();
   }

@@ -86,8 +86,11 @@ def test_sparse_shards_equal_one_index(tmp_path):
 def test_a_recall_target_holds_and_statistics_add_up(kind, tmp_path):
     rows, queries = clustered(6000, 64), clustered(100, 64, seed=1)
     parts = [nm.build(rows[part], part, kind, "l2") for part in np.split(np.arange(6000), 3)]
-    found = nm.open(folder_of(tmp_path, parts)).search(queries, recall=0.97)
-    assert recall(found.ids, true_distances(queries, rows, "l2")) >= 0.96
+    index, exact = nm.open(folder_of(tmp_path, parts)), true_distances(queries, rows, "l2")
+    assert recall(index.search(queries, recall=0.97).ids, exact) >= 0.96
+    # As many ids as one shard has rows, though it holds only a third of them.
+    exact[:, np.arange(6000) % 3 != 0] = np.inf
+    assert recall(index.search(queries, recall=0.97, filter=range(0, 6000, 3)).ids, exact) >= 0.96
     stats = nm.open(tmp_path).search(queries[0], recall=0.97, threads=1).stats
     alone = [
         nm.open(file).search(queries[0], recall=0.97, threads=1).stats

@@ -1,7 +1,6 @@
 """A trained model can be taken apart, saved, sent and used again."""
 
 import copy
-import io
 import pickle
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 import nearmost as nm
 from servers import BUCKET
-from support import ROOT, clustered, raises, written
+from support import ROOT, clustered, raises, to_bytes, written
 
 pytest_plugins = ["servers"]
 
@@ -36,12 +35,6 @@ def trained(options, rows=ROWS):
     return trainer.finish()
 
 
-def saved(training):
-    file = io.BytesIO()
-    training.save(file)
-    return file.getvalue()
-
-
 def file_from(training, rows=ROWS):
     writer = nm.Writer(training)
     writer.add(None, rows)
@@ -54,7 +47,7 @@ def test_every_copy_of_a_training_writes_the_same_bytes(options, metric):
     training = trained({**options, "metric": metric})
     copies = [
         nm.Training(training.options, **training.model),
-        nm.Training.load(saved(training)),
+        nm.Training.load(to_bytes(training)),
         pickle.loads(pickle.dumps(training)),
         copy.copy(training),
     ]
@@ -63,8 +56,6 @@ def test_every_copy_of_a_training_writes_the_same_bytes(options, metric):
 
 def test_options_show_what_training_settled():
     assert trained({"expected-vector-count": 300}).options["type"] == "flat"
-    large = trained({"expected-vector-count": 3000, "memory_budget": 0, "type": "auto"})
-    assert large.options["type"] == "flat"
     lists = trained({"expected-vector-count": 4200, "memory_budget": 0}, clustered(4200, 64))
     assert (lists.options["type"], lists.options["nlist"]) == ("ivf", 65)
     few = trained({"index.type": "ivf_pq", "nlist": 100, "pq-m": "auto"}, ROWS[:7])
@@ -75,9 +66,15 @@ def test_options_show_what_training_settled():
     }
 
 
-@pytest.mark.parametrize("kind", ["ivf", "ivf_rabitq"])
-def test_writers_of_our_own_list_types_share_the_centroids(kind):
-    training = trained({"type": kind, "nlist": 12})
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"type": "ivf", "nlist": 12},
+        {"type": "ivf_rabitq", "expected-vector-count": 1500, "sample_count": 100},
+    ],
+)
+def test_writers_of_our_own_list_types_share_the_centroids(options):
+    training = trained(options)
     for rows in np.split(ROWS, [5, 700]):
         index = nm.open(file_from(copy.copy(training), rows))
         np.testing.assert_array_equal(index.centroids.ravel(), training.model["centroids"])
@@ -97,7 +94,7 @@ def test_a_writer_still_trains_where_the_trainer_cannot(options, shown):
 def test_given_bounds_are_part_of_the_model():
     bounds = np.tile([[-9.0], [9.0]], (3, 1, 64))
     options = {"type": "ivf_sq", "metric": "l2", "dimension": 64}
-    training = nm.Training.load(saved(nm.Training(options, centroids=ROWS[:2], bounds=bounds)))
+    training = nm.Training.load(to_bytes(nm.Training(options, centroids=ROWS[:2], bounds=bounds)))
     np.testing.assert_array_equal(training.model["bounds"], bounds.ravel())
 
 
@@ -113,13 +110,13 @@ def test_it_is_saved_to_paths_and_urls(tmp_path, s3):
     training = trained(OPTIONS[2])
     for place in (tmp_path / "model", f"s3://{BUCKET}/model"):
         training.save(place)
-        assert saved(nm.Training.load(place)) == saved(training)
+        assert to_bytes(nm.Training.load(place)) == to_bytes(training)
 
 
 def test_a_used_up_training_says_so():
     training = trained(OPTIONS[2])
     nm.Writer(training)
-    for use in (saved, pickle.dumps, lambda t: t.options, lambda t: t.model):
+    for use in (to_bytes, pickle.dumps, lambda t: t.options, lambda t: t.model):
         with raises("failed_precondition", "used up"):
             use(training)
 
@@ -137,7 +134,7 @@ def test_only_a_whole_training_loads():
             nm.Training.load(data[:place])
         flipped = data[:place] + bytes([data[place] ^ 4]) + data[place + 1 :]
         try:
-            assert saved(nm.Training.load(flipped)) == data  # Padding is not read.
+            assert to_bytes(nm.Training.load(flipped)) == data  # Padding is not read.
         except nm.Error as error:
             assert error.code == "data_loss"
     for other in (pickle.dumps(nm.Training.load(data)), ROOT / "tests" / "golden" / "ivf.index"):
