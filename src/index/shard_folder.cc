@@ -155,11 +155,13 @@ std::shared_ptr<const Engine> ShardFolder::open(std::span<const ShardEntry> shar
   if (shards.empty()) reject("there must be at least one shard");
   __uint128_t all_rows = 0;
   for (const ShardEntry& shard : shards) all_rows += shard.rows;
+  OpenOptions common = options;
+  if (!common.shared_sectors) common.shared_sectors = sector_cache(options.max_buffer_size);
   std::vector<std::shared_ptr<const Engine>> engines(shards.size());
   std::vector<std::string> kinds(shards.size());
   for_each_shard(shards.size(), [&](std::size_t i) {
     const auto& [file, rows, bytes] = shards[i];
-    OpenOptions own = options;
+    OpenOptions own = common;
     own.memory_budget = share_of(options.memory_budget, rows, all_rows);
     const auto reader = reader_at(location_of(file));
     engines[i] = open_engine(reader, own);

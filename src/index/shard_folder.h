@@ -31,7 +31,8 @@ class ShardFolder {
   // A file that is not there is no error.
   void remove(std::string_view file) const;
 
-  // Opens some of the manifest's shards as one index. They divide the budget by their rows.
+  // Opens some of the manifest's shards as one index. They divide the budget by their rows, and
+  // share one sector cache.
   std::shared_ptr<const Engine> open(std::span<const ShardEntry> shards,
                                      const OpenOptions& options) const;
 

@@ -82,7 +82,7 @@ def test_sparse_shards_equal_one_index(tmp_path):
         shards.add(rows[:1])
 
 
-@pytest.mark.parametrize("kind", ["vamana", "ivf", "ivf_rabitq"])
+@pytest.mark.parametrize("kind", ["vamana", "diskann", "ivf", "ivf_rabitq"])
 def test_a_recall_target_holds_and_statistics_add_up(kind, tmp_path):
     rows, queries = clustered(6000, 64), clustered(100, 64, seed=1)
     parts = [nm.build(rows[part], part, kind, "l2") for part in np.split(np.arange(6000), 3)]

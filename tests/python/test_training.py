@@ -18,6 +18,7 @@ OPTIONS = [
     {"type": "flat", "quantize": "int8"},
     {"type": "hnsw", "m": 6},
     {"type": "ivf", "nlist": 9},
+    {"type": "diskann", "max_degree": 8},
     {"type": "ivf_rabitq", "expected-vector-count": 1500},
     {"index.type": "ivf_flat", "nlist": "auto", "expected-vector-count": 1500},
     {"type": "ivf_sq", "nlist": 9},
