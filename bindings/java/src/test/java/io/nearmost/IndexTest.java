@@ -30,7 +30,7 @@ public class IndexTest {
     // ivf_rabitq needs 64 dimensions, so four rows make one.
     Vectors rows = Vectors.dense(DATA, 4 * DIMENSION);
     float[] seventh = rows(4 * 7, 4);
-    for (String type : new String[] {"auto", "flat", "ivf", "ivf_rabitq", "hnsw", "vamana"}) {
+    for (String type : "auto flat ivf ivf_rabitq hnsw vamana diskann".split(" ")) {
       try (
           VectorIndex index = VectorIndex.build(rows, null, options("type=" + type, "metric=l2"))) {
         index.add(Vectors.dense(seventh, seventh.length), new long[] {-5});

@@ -103,6 +103,17 @@ public class PaimonApiTest {
   }
 
   @Test
+  public void ourDiskannIsBuiltUnderItsOwnName() {
+    try (VectorIndexReader reader = new VectorIndexReader(new Input(file("nearmost_diskann")))) {
+      assertEquals("nearmost_diskann", reader.indexType());
+      assertTrue(reader.metadata().diskAnnMaxDegree() > 0);
+      reader.warmupQueries(rows(0, 2), 2, 20);
+      VectorSearchResult result = reader.search(rows(3, 1), VectorSearchParams.diskAnn(1, 50));
+      assertEquals(FIRST_ID + 3, result.ids()[0]);
+    }
+  }
+
+  @Test
   public void finishingAndWritingCloseWhatTheyUse() {
     Map<String, String> options =
         options("index.type=ivf_flat", "metric=l2", "dimension=16", "nlist=2");
