@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 K = 10
-# LSH compares a query with a fixed share of all the rows, so a thousand would take many minutes.
-QUERIES = 100
+# A small join, which is mostly what a Spark job costs by itself, and one of all the queries.
+QUERY_COUNTS = (100, 1000)
 # Far below ours. Its work grows with its recall, so this favours it.
 LSH_RECALL = 0.5
 LSH = f"mllib-lsh-{LSH_RECALL}"
@@ -46,8 +46,8 @@ def measure(source: str, options: Options) -> SetResults:
             path = folder / "index"
             results["nearmost"] = _nearmost(data, base, queries, path, options.build_options)
         if options.wants(LSH):
-            setting = _tuned_lsh(spark, data, LSH_RECALL)
-            results[LSH] = _lsh(data, base, queries.where(f"id < {QUERIES}"), setting)
+            joins = [_lsh(spark, data, base, queries, count) for count in QUERY_COUNTS]
+            results[LSH] = {"version": spark.version, "joins": joins}
     return results
 
 
@@ -98,17 +98,19 @@ def _nearmost(
     from nearmost.spark import build, search
 
     info, seconds = _timed(lambda: build(base, "id", "vector", path, metric=data.metric, **options))
-    few = queries.where(f"id < {QUERIES}")
+
+    def join(count: int) -> Figures:
+        setting = f"{info['shards']} {info['type']} shards"
+        figures = _join(data, count, lambda: search(queries.where(f"id < {count}"), path, K))
+        return {"setting": setting, "prepare_seconds": seconds, **figures}
+
     return {
         "version": nm.__version__,
-        "setting": f"{info['shards']} {info['type']} shards",
         "rows": info["count"],
         "shards": info["shards"],
         "index_bytes": sum(file.stat().st_size for file in path.rglob("*.index")),
-        "prepare_seconds": seconds,
         # The first join also opens the shards.
-        "join": _join(data, QUERIES, lambda: search(few, path, K)),
-        "all": _join(data, len(data.queries), lambda: search(queries, path, K)),
+        "joins": [join(count) for count in QUERY_COUNTS],
         "bulk": _bulk(base.where("id % 16 = 0"), lambda rows: search(rows, path, K)),
     }
 
@@ -155,10 +157,10 @@ def _directions(spark: SparkSession, dimension: int, seed: int) -> NDArray[np.fl
     return np.array([[step * bucket[0] for bucket in row.hashes] for row in hashed])
 
 
-def _tuned_lsh(spark: SparkSession, data: DenseSet, recall: float) -> LshSetting:
+def _tuned_lsh(spark: SparkSession, data: DenseSet, count: int) -> LshSetting:
     """The least work that reaches the recall on these very queries, whose truth it is shown."""
-    queries, some = data.queries[:QUERIES], data.base[:: max(1, len(data.base) // 4000)]
-    nearest = data.base[data.truth.ids[:QUERIES, :K]]
+    queries, some = data.queries[:count], data.base[:: max(1, len(data.base) // 4000)]
+    nearest = data.base[data.truth.ids[:count, :K]]
     to_nearest = np.linalg.norm(nearest - queries[:, None], axis=2)
     to_some = np.array([np.linalg.norm(some - query, axis=1) for query in queries])
     radii = 1.0001 * np.quantile(to_nearest, [0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1])
@@ -170,7 +172,7 @@ def _tuned_lsh(spark: SparkSession, data: DenseSet, recall: float) -> LshSetting
         for tables, length in product(range(1, LSH_MOST_TABLES + 1), lengths):
             own, of_nearest, of_some = (np.floor(each[..., :tables] / length) for each in projected)
             hits = (own == of_nearest).any(axis=2)
-            reaching = [r for r in radii if np.mean(hits & (to_nearest < r)) >= recall]
+            reaching = [r for r in radii if np.mean(hits & (to_nearest < r)) >= LSH_RECALL]
             if not reaching:
                 continue
             pairs = (own == of_some).sum(axis=2)
@@ -180,10 +182,13 @@ def _tuned_lsh(spark: SparkSession, data: DenseSet, recall: float) -> LshSetting
     return min(work, key=work.__getitem__)
 
 
-def _lsh(data: DenseSet, base: DataFrame, queries: DataFrame, setting: LshSetting) -> Figures:
+def _lsh(
+    spark: SparkSession, data: DenseSet, base: DataFrame, queries: DataFrame, count: int
+) -> Figures:
     from pyspark.sql import Window
     from pyspark.sql import functions as F
 
+    setting, queries = _tuned_lsh(spark, data, count), queries.where(f"id < {count}")
     model = setting.hasher(_as_features(base))
     hashed = model.transform(_as_features(base)).cache()
     _, seconds = _timed(hashed.count)
@@ -197,49 +202,46 @@ def _lsh(data: DenseSet, base: DataFrame, queries: DataFrame, setting: LshSettin
         return pairs.withColumn("rank", rank).where(f"rank <= {K}")
 
     figures = {
-        "version": base.sparkSession.version,
         "setting": f"tables {setting.tables}, bucket {setting.bucket_length:.3g}, "
         f"radius {setting.radius:.3g}, seed {setting.seed}",
         "prepare_seconds": seconds,
-        "join": _join(data, QUERIES, join),
+        **_join(data, count, join),
     }
     hashed.unpersist(blocking=True)
     return figures
 
 
 def tables(results: Results) -> list[str]:
-    joins, costs = [], []
-    for data, contestants in results.items():
-        ours = dig(contestants, "nearmost", "join", "seconds")
-        for name, figures in contestants.items():
-            seconds = figures["join"]["seconds"]
-            joins.append(
-                [
-                    data,
-                    name,
-                    figures["setting"],
-                    number(figures["prepare_seconds"], 1),
-                    number(seconds, 2),
-                    number(figures["join"]["recall"], 3),
-                    ratio(divide(seconds, ours), 10) if name == LSH else "",
-                ]
-            )
-            if name != LSH:
-                costs.append(
-                    [
-                        data,
-                        name,
-                        megabytes(figures["index_bytes"]),
-                        number(figures["all"]["seconds"], 2),
-                        number(figures["all"]["recall"], 3),
-                        number(figures["bulk"]["queries"] / figures["bulk"]["seconds"]),
-                    ]
-                )
-    header = ["Set", "Join", "Setting", "Build or hash s", "Join s", "Recall", "Our lead (≥ 10)"]
-    larger = ["Set", "Join", "Index MB", "All queries s", "Recall", "Queries a second in bulk"]
+    joins = [
+        [
+            data,
+            number(join["queries"]),
+            name,
+            join["setting"],
+            number(join["prepare_seconds"], 1),
+            number(join["seconds"], 2),
+            number(join["recall"], 3),
+            ratio(divide(join["seconds"], dig(contestants, "nearmost", "joins", i, "seconds")), 10)
+            if name == LSH
+            else "",
+        ]
+        for data, contestants in results.items()
+        for name, figures in contestants.items()
+        for i, join in enumerate(figures["joins"])
+    ]
+    costs = [
+        [
+            data,
+            megabytes(ours["index_bytes"]),
+            number(ours["bulk"]["queries"] / ours["bulk"]["seconds"]),
+        ]
+        for data, contestants in results.items()
+        if (ours := contestants.get("nearmost"))
+    ]
+    header = ["Set", "Queries", "Join", "Setting", "Build or hash s", "Join s", "Recall"]
     return [
-        table(f"{QUERIES} queries against every row", header, joins),
-        table("Larger joins", larger, costs),
+        table("Joins against every row", [*header, "Our lead (≥ 10)"], joins),
+        table("Our index", ["Set", "Index MB", "Queries a second in bulk"], costs),
     ]
 
 
