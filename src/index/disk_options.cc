@@ -26,7 +26,7 @@ DiskOptions DiskOptions::settled(std::uint64_t rows, std::uint64_t budget) const
   // Three and a half bits a dimension keep all that is resident near an eighth of the FP32 rows.
   // Errors average out over many dimensions, so those need fewer.
   const std::size_t dimension = format.dimension;
-  const std::size_t ample = std::min(7 * dimension / 16, 120 + dimension / 8);
+  const std::size_t ample = std::min(7 * dimension / 16, 112 + dimension / 8);
   const std::size_t affordable = std::max(budget / 2 / (rows + 1), dimension / 16);
   const std::size_t bytes = std::max<std::size_t>(1, std::min(ample, affordable));
   DiskOptions options = *this;
