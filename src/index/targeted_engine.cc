@@ -101,7 +101,7 @@ class TargetedEngine final : public Engine {
                                    const RowFilter& filter) const {
     const auto k = static_cast<double>(results);
     const auto rows = static_cast<double>(info_.count);
-    const double power = kind_.probes_lists ? 0.45 : 0.85;
+    const double power = kind_.probes_lists ? 0.55 : 0.85;
     std::optional<Effort> effort = curves_.effort_for(k, target, power);
     if (!effort) return effort;
     // A graph search makes up for a filter by itself.

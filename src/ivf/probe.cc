@@ -51,31 +51,6 @@ std::size_t lists_within(float margin, std::span<const Hit> nearest) {
   return rank;
 }
 
-// Scans each query's lists from those that it has been through up to rank `nprobe`, or to its
-// margin times `margin_scale`.
-void probe_further(const InvertedLists& lists, QueryStates queries, std::size_t nprobe,
-                   float margin_scale, Centroids::Ranking ranking, const ScanFilter& filter,
-                   std::vector<std::uint32_t>& probes, Job& job) {
-  const std::size_t together = ceil_div(kMostProbesAtOnce, nprobe);
-  for (std::size_t first = 0; first < queries.size(); first += together) {
-    const QueryStates some = queries.subspan(first, std::min(together, queries.size() - first));
-    probes.assign(some.size() * nprobe, kNoList);
-    const auto choose = [&](std::size_t i, std::span<const Hit> nearest) {
-      QueryState& state = *some[i];
-      if (state.list_margin != 0 && lists.centroids.is_euclidean()) {
-        nearest = nearest.first(lists_within(state.list_margin * margin_scale, nearest));
-      }
-      const std::size_t done = std::exchange(state.stats.width, nearest.size());
-      std::ranges::transform(nearest.subspan(done), &probes[i * nprobe], &Hit::position);
-    };
-    lists.centroids.for_nearest(
-        some.size(), [&](std::size_t i) { return some[i]->query.values.data(); }, nprobe, ranking,
-        choose, job);
-    scan_lists(lists.parts, some, probes, filter, job);
-  }
-  for (QueryState* state : queries) state->admit_doubted();
-}
-
 // The share of a query's results that came in the last round.
 double share_changed(const QueryState& state, std::span<const Hit> before) {
   const std::span<const Hit> now = state.best.unordered();
@@ -85,56 +60,135 @@ double share_changed(const QueryState& state, std::span<const Hit> before) {
   return static_cast<double>(now.size() - kept) / static_cast<double>(now.size());
 }
 
-// The nearest lists may hold few allowed rows, or only poor ones. So under a filter, a recall
-// target goes on doubling the lists until the outer half adds little.
-void probe_until_full(const InvertedLists& lists, QueryStates queries, const SearchOptions& options,
-                      const RowFilter& filter, Workspace& work, Job& job) {
-  const std::size_t k = queries.front()->best.k();
-  const std::size_t list_count = lists.centroids.count();
-  const std::uint64_t possible = std::min(
-      {static_cast<std::uint64_t>(options.k), lists.rows, filter.count().value_or(lists.rows)});
-  const float margin = queries.front()->list_margin;
-  const bool fills = (margin != 0 || options.width.index() == 0) && !options.radius;
-  const bool settles = margin != 0 && filter.active() && margin < static_cast<float>(list_count);
-  const std::size_t planned = first_nprobe(list_count, lists.rows, k, options, filter.count());
-  ScanFilter scan_filter(filter, lists.rows);
-  // A linear search of codes trusts no floor, and scores each row as a narrow filter's does.
-  scan_filter.narrow |= options.linear && lists.code_space != nullptr;
-  work.unfinished.assign(queries.begin(), queries.end());
-  work.was_upset.assign(queries.size(), false);
-  auto ranking = margin != 0 && !settles ? Centroids::Ranking::rough : Centroids::Ranking::exact;
-  for (float scale = settles ? 0.5F : 1; !work.unfinished.empty(); scale *= 2) {
-    work.before.resize(settles ? work.unfinished.size() : 0);
-    for (std::size_t i = 0; i < work.before.size(); ++i) {
-      const std::span<const Hit> hits = work.unfinished[i]->best.unordered();
-      work.before[i].assign(hits.begin(), hits.end());
-    }
-    const auto scaled =
-        static_cast<std::size_t>(std::ceil(double{scale} * static_cast<double>(planned)));
-    probe_further(lists, work.unfinished, std::min(scaled, list_count), scale, ranking, scan_filter,
-                  work.probes, job);
-    std::size_t left = 0;
-    for (std::size_t i = 0; i < work.unfinished.size(); ++i) {
-      QueryState& state = *work.unfinished[i];
-      state.stats.plan = options.linear ? Plan::scan : Plan::lists;
-      // After an upset, the query is likely far from the allowed rows, and its neighbours lie so
-      // thinly over the lists that one quiet round proves little.
-      const double change = settles ? share_changed(state, work.before[i]) : 0;
-      const bool goes_on = scale < 1 || (fills && state.best.size() < possible) ||
-                           change > 1.0 / 12 || work.was_upset[i];
-      work.was_upset[left] = scale >= 1 && change > 0.25 && k > 2;
-      if (goes_on && state.stats.width < list_count) work.unfinished[left++] = &state;
-    }
-    work.unfinished.resize(left);
-    // Rounds must agree on the order of the lists, so the rare short result starts again.
-    if (std::exchange(ranking, Centroids::Ranking::exact) == Centroids::Ranking::rough) {
-      for (QueryState* state : work.unfinished) {
-        state->best.reset(k);
-        state->stats.width = 0;
-      }
+// Scans the planned lists, and then doubles them for the queries that need more.
+class Probing {
+ public:
+  Probing(const InvertedLists& lists, QueryStates queries, const SearchOptions& options,
+          const RowFilter& filter, Workspace& work, Job& job)
+      : lists_(lists),
+        options_(options),
+        filter_(filter, lists.rows),
+        work_(work),
+        job_(job),
+        has_target_(queries.front()->list_margin != 0),
+        planned_(first_nprobe(list_count(), lists.rows, queries.front()->best.k(), options,
+                              filter.count())) {
+    // A linear search of codes trusts no floor, and scores each row as a narrow filter's does.
+    filter_.narrow |= options.linear && lists.code_space != nullptr;
+    work.unfinished.assign(queries.begin(), queries.end());
+    work.was_upset.assign(queries.size(), false);
+  }
+
+  // A target's plan takes the allowed rows to be spread evenly. The nearest list shows whether they
+  // are, unless they are too few, and then the outer half of the planned lists has to.
+  void run() {
+    if (!has_target_) {
+      widen_from(1);
+    } else if (filter_.rows.active() && (filter_.narrow || !filter_.rows.count())) {
+      scan_up_to(0.5F, Centroids::Ranking::exact);
+      remember_hits();
+      widen_from(1);
+    } else {
+      trust_the_plan();
     }
   }
-}
+
+ private:
+  std::size_t list_count() const { return lists_.centroids.count(); }
+  std::uint64_t allowed_rows() const {
+    return std::min(lists_.rows, filter_.rows.count().value_or(lists_.rows));
+  }
+
+  bool is_short(const QueryState& state) const {
+    const bool fills = (has_target_ || options_.width.index() == 0) && !options_.radius;
+    return fills && state.best.size() < std::min<std::uint64_t>(options_.k, allowed_rows());
+  }
+
+  void trust_the_plan() {
+    const float radius = work_.unfinished.front()->best.threshold();
+    filter_.measures_share = filter_.rows.active();
+    scan_up_to(1, Centroids::Ranking::rough);
+    const double least_share =
+        std::exchange(filter_.measures_share, false)
+            ? 0.5 * static_cast<double>(allowed_rows()) / static_cast<double>(lists_.rows)
+            : 0;
+    std::erase_if(work_.unfinished, [&](const QueryState* state) {
+      return state->stats.width == list_count() ||
+             (!is_short(*state) && state->first_list_share >= least_share);
+    });
+    remember_hits();
+    // Rounds must agree on the order of the lists, so these start again.
+    for (QueryState* state : work_.unfinished) {
+      state->best.reset(state->best.k(), radius);
+      state->stats.width = 0;
+    }
+    widen_from(2);
+  }
+
+  void widen_from(float scale) {
+    for (; !work_.unfinished.empty(); scale *= 2) {
+      scan_up_to(scale, Centroids::Ranking::exact);
+      std::size_t left = 0;
+      for (std::size_t i = 0; i < work_.unfinished.size(); ++i) {
+        QueryState& state = *work_.unfinished[i];
+        const double change = watches_changes() ? share_changed(state, work_.before[i]) : 0;
+        const bool goes_on = is_short(state) || change > 1.0 / 12 || work_.was_upset[i];
+        // After an upset, the query is likely far from the allowed rows, and its neighbours lie so
+        // thinly over the lists that one quiet round proves little.
+        work_.was_upset[left] = change > 0.25 && state.best.k() > 2;
+        if (goes_on && state.stats.width < list_count()) work_.unfinished[left++] = &state;
+      }
+      work_.unfinished.resize(left);
+      remember_hits();
+    }
+  }
+
+  bool watches_changes() const { return has_target_ && filter_.rows.active(); }
+
+  void remember_hits() {
+    work_.before.resize(watches_changes() ? work_.unfinished.size() : 0);
+    for (std::size_t i = 0; i < work_.before.size(); ++i) {
+      const std::span<const Hit> hits = work_.unfinished[i]->best.unordered();
+      work_.before[i].assign(hits.begin(), hits.end());
+    }
+  }
+
+  // Scans each query's lists from those that it has been through to `scale` times its plan.
+  void scan_up_to(float scale, Centroids::Ranking ranking) {
+    const auto scaled = std::ceil(double{scale} * static_cast<double>(planned_));
+    const std::size_t nprobe = std::min(static_cast<std::size_t>(scaled), list_count());
+    const QueryStates queries = work_.unfinished;
+    const std::size_t together = ceil_div(kMostProbesAtOnce, nprobe);
+    for (std::size_t first = 0; first < queries.size(); first += together) {
+      const QueryStates some = queries.subspan(first, std::min(together, queries.size() - first));
+      work_.probes.assign(some.size() * nprobe, kNoList);
+      const auto choose = [&](std::size_t i, std::span<const Hit> nearest) {
+        QueryState& state = *some[i];
+        if (has_target_ && lists_.centroids.is_euclidean()) {
+          nearest = nearest.first(lists_within(state.list_margin * scale, nearest));
+        }
+        const std::size_t done = std::exchange(state.stats.width, nearest.size());
+        std::ranges::transform(nearest.subspan(done), &work_.probes[i * nprobe], &Hit::position);
+      };
+      lists_.centroids.for_nearest(
+          some.size(), [&](std::size_t i) { return some[i]->query.values.data(); }, nprobe, ranking,
+          choose, job_);
+      scan_lists(lists_.parts, some, work_.probes, filter_, job_);
+    }
+    for (QueryState* state : queries) {
+      state->admit_doubted();
+      state->stats.plan = options_.linear ? Plan::scan : Plan::lists;
+    }
+  }
+
+  const InvertedLists& lists_;
+  const SearchOptions& options_;
+  ScanFilter filter_;
+  Workspace& work_;
+  Job& job_;
+  bool has_target_;
+  std::size_t planned_;
+};
 
 }  // namespace
 
@@ -163,7 +217,7 @@ void probe_lists(const InvertedLists& lists, QueryStates queries, const SearchOp
   Scratch<Workspace> work;
   if (queries.size() > 1) work.discard_after_use();
   if (lists.code_space == nullptr) {
-    probe_until_full(lists, queries, options, filter, *work, job);
+    Probing(lists, queries, options, filter, *work, job).run();
     return;
   }
   const std::size_t bytes = round_up(lists.code_space->prepared_bytes(), kCacheLine);
@@ -178,7 +232,7 @@ void probe_lists(const InvertedLists& lists, QueryStates queries, const SearchOp
         some[i]->query = lists.code_space->prepare(given[i], work->prepared.data() + i * bytes);
       }
     });
-    probe_until_full(lists, some, options, filter, *work, job);
+    Probing(lists, some, options, filter, *work, job).run();
     for (std::size_t i = 0; i < some.size(); ++i) some[i]->query = given[i];
   }
 }

@@ -25,6 +25,9 @@ class BoundedPart final : public Part {
   void scan(QueryStates queries, const ScanFilter& filter) const override;
   void settle(QueryState& state, std::span<const Candidate> candidates,
               const RowFilter& filter) const override;
+  float share_allowed(const RowFilter& filter) const override {
+    return plain_.share_allowed(filter);
+  }
   void append_to(std::vector<std::int64_t>& ids, std::vector<float>& vectors) const override {
     plain_.append_to(ids, vectors);
   }

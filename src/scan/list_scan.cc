@@ -203,7 +203,11 @@ class ListScan {
         const auto nearest = lists_.subspan(*query * width_, first_lists_);
         const bool is_first =
             wanted.id.index == 0 && std::ranges::count(nearest, wanted.id.list) != 0;
-        if (is_first == (turn == Turn::first)) visitors->push_back(state_of(*query));
+        if (is_first != (turn == Turn::first)) continue;
+        visitors->push_back(state_of(*query));
+        if (filter_.measures_share && is_first && nearest.front() == wanted.id.list) {
+          visitors->back()->first_list_share = wanted.part->share_allowed(filter_.rows);
+        }
       }
       if (visitors->empty()) continue;
       if (&wanted != &parts.back()) (&wanted)[1].part->prefetch_start();

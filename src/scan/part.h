@@ -38,6 +38,8 @@ struct alignas(kCacheLine) QueryState {
   SearchStats stats;
   // Set by a recall target, for which nprobe is only a cap. See probe_lists().
   float list_margin = 0;
+  // The share of its first list that the filter allows, if the ScanFilter asks for that.
+  float first_list_share = 0;
   // The position of a row that stands in as this query. A graph walk must not pass through it.
   std::optional<std::uint32_t> hidden;
   // Left until the scan's end, when the threshold is tightest. Their parts must live until then.
@@ -49,7 +51,7 @@ struct alignas(kCacheLine) QueryState {
     query = target;
     best.reset(k, radius);
     stats = {};
-    list_margin = 0;
+    list_margin = first_list_share = 0;
     hidden.reset();
     postponed.clear();
     doubted.clear();
@@ -82,6 +84,7 @@ struct ScanFilter {
   RowFilter rows;
   // So few rows pass that it is cheaper to test them all first than to scan them all first.
   bool narrow = false;
+  bool measures_share = false;
 
   ScanFilter() = default;
   ScanFilter(const RowFilter& filter, std::uint64_t row_count)
@@ -120,6 +123,7 @@ class Part {
   virtual void settle(QueryState& /*state*/, std::span<const Candidate> /*candidates*/,
                       const RowFilter& /*filter*/) const {}
 
+  virtual float share_allowed(const RowFilter& filter) const = 0;
   // Appends its ids and its decoded vectors.
   virtual void append_to(std::vector<std::int64_t>& ids, std::vector<float>& vectors) const = 0;
 

@@ -7,6 +7,12 @@
 
 namespace nearmost {
 
+float RowRun::share_allowed(const RowFilter& filter, std::size_t rows) const {
+  std::size_t allowed = 0;
+  for (std::size_t row = 0; row < rows; ++row) allowed += passes(filter, row) ? 1 : 0;
+  return static_cast<float>(allowed) / static_cast<float>(std::max<std::size_t>(rows, 1));
+}
+
 void RowPart::scan(QueryStates queries, const ScanFilter& filter) const {
   constexpr std::size_t kStreams = 4;
   constexpr std::size_t kMostRows = 240;

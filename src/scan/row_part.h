@@ -35,6 +35,8 @@ struct RowRun {
     const Hit labels = hit(index, 0);
     return filter.allows(labels.id, labels.position);
   }
+  // Of the first `rows`.
+  float share_allowed(const RowFilter& filter, std::size_t rows) const;
 };
 
 // The plain scan: scores every eligible row.
@@ -47,6 +49,9 @@ class RowPart final : public Part {
   std::size_t rows() const override { return run_.count(); }
   std::size_t memory_bytes() const override { return sizeof *this + run_.memory_bytes; }
   void scan(QueryStates queries, const ScanFilter& filter) const override;
+  float share_allowed(const RowFilter& filter) const override {
+    return run_.share_allowed(filter, rows());
+  }
   void append_to(std::vector<std::int64_t>& ids, std::vector<float>& vectors) const override;
   std::size_t acceleration_bytes() const override;
   std::shared_ptr<const Part> accelerated() const override;

@@ -21,6 +21,9 @@ class TablePart : public Part {
   }
   void prefetch_start() const final;
   void scan(QueryStates queries, const ScanFilter& filter) const final;
+  float share_allowed(const RowFilter& filter) const final {
+    return run_.share_allowed(filter, rows_);
+  }
 
  protected:
   static constexpr std::size_t kMostScoredAtOnce = 16;
