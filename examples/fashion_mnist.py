@@ -36,7 +36,7 @@ def main() -> None:
     print(f"{'type':<10}{'build s':>9}{'recall@10':>11}{'one by one /s':>15}{'batch /s':>10}")
 
     truth = nm.build(images, type="flat", metric="l2").search(queries).ids
-    for kind in ("flat", "ivf_flat", "hnsw"):
+    for kind, target in (("flat", None), ("ivf_flat", None), ("hnsw", 0.99)):
         with tempfile.TemporaryDirectory() as folder:
             start = perf_counter()
             nm.build(images, type=kind, metric="l2").save(Path(folder) / "images.index")
@@ -46,9 +46,9 @@ def main() -> None:
 
             start = perf_counter()
             for query in queries:
-                index.search(query, k=10, threads=1)
+                index.search(query, k=10, recall=target, threads=1)
             middle = perf_counter()
-            ids, distances = index.search(queries, k=10, threads=1)
+            ids, distances = index.search(queries, k=10, recall=target, threads=1)
             one_by_one, batch = len(ids) / (middle - start), len(ids) / (perf_counter() - middle)
         recall = (ids[:, :, None] == truth[:, None, :]).any(axis=2).mean()
         print(f"{kind:<10}{build_seconds:>9.2f}{recall:>11.3f}{one_by_one:>15,.0f}{batch:>10,.0f}")

@@ -163,6 +163,7 @@ class DiskBuilder {
         sections.pages.write(list.originals.bytes());
         if (rows_.ids.is_identity()) continue;
         std::vector<std::int64_t> ids;
+        ids.reserve(list.positions.size());
         for (const std::uint32_t position : list.positions) {
           ids.push_back(position == kNoRow ? 0 : rows_.ids[position]);
         }

@@ -12,6 +12,15 @@
 #include "base/fail.h"
 
 namespace nearmost {
+namespace {
+
+void advise(std::span<const std::byte> mapped, int advice) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(mapped.data()) % getpagesize();
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): advice changes no byte of a mapped file
+  madvise(const_cast<std::byte*>(mapped.data() - lead), lead + mapped.size(), advice);
+}
+
+}  // namespace
 
 File::File(const std::filesystem::path& path, int flags)
     : descriptor_(-1), name_(fmt::format("'{}'", path.string())) {
@@ -103,10 +112,9 @@ SharedBytes File::map() const {
           std::shared_ptr<void>(start, [length](void* mapped) { munmap(mapped, length); })};
 }
 
-void ask_for_pages(std::span<const std::byte> mapped) {
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(mapped.data()) % getpagesize();
-  madvise(const_cast<std::byte*>(mapped.data() - lead), lead + mapped.size(), MADV_WILLNEED);
-}
+void ask_for_pages(std::span<const std::byte> mapped) { advise(mapped, MADV_WILLNEED); }
+
+void release_pages(std::span<const std::byte> mapped) { advise(mapped, MADV_DONTNEED); }
 
 void FileSink::write(std::span<const std::byte> bytes) {
   constexpr std::uint64_t kWritebackStep = std::uint64_t{8} << 20;

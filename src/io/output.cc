@@ -1,7 +1,5 @@
 #include "io/output.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 
 namespace nearmost {
@@ -76,9 +74,7 @@ void UnmappingSink::write(std::span<const std::byte> bytes) {
   bytes_since_unmapping_ += bytes.size();
   if (bytes_since_unmapping_ < kLargestWrite) return;
   bytes_since_unmapping_ = 0;
-  for (const SharedBytes& map : maps_) {
-    madvise(const_cast<std::byte*>(map.bytes.data()), map.bytes.size(), MADV_DONTNEED);
-  }
+  for (const SharedBytes& map : maps_) release_pages(map.bytes);
 }
 
 }  // namespace nearmost

@@ -70,7 +70,6 @@ print(os.wait()[1])
 )
 def test_ctrl_c_ends_long_work_and_leaves_handles_usable(work, tmp_path):
     code = f"""
-import signal
 index, many = nm.build(rows, type="flat", metric="l2"), np.tile(rows, (30, 1))
 try:
     print("started", flush=True)

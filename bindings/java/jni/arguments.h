@@ -139,7 +139,7 @@ class StructFrom : public FromObject {
   }
 
   template <class Held, class From>
-  Held& keep(From from) {
+  Held& keep(const From& from) {
     const auto held = std::make_shared<Held>(from);
     held_.push_back(held);
     return *held;

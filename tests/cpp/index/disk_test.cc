@@ -27,6 +27,7 @@ TEST(Ring, FillsMoreRangesThanItsDepthAndNamesAFileThatEndsFirst) {
   file.write_at(0, std::as_bytes(std::span(numbers)));
   std::vector<std::uint32_t> reversed(numbers.size());
   std::vector<ReadRange> ranges;
+  ranges.reserve(numbers.size());
   for (const std::uint32_t i : numbers) {
     ranges.push_back({4UL * (999 - i), std::as_writable_bytes(std::span(&reversed[i], 1))});
   }
