@@ -13,7 +13,8 @@ constexpr std::size_t kStepBytes = std::size_t{4} << 20;
 
 }  // namespace
 
-Section::Section(SharedBytes bytes) : extent_{0, bytes.bytes.size()}, memory_(std::move(bytes)) {}
+Section::Section(SharedBytes bytes)
+    : extent_{0, bytes.bytes.size()}, memory_(std::move(bytes)), data_(memory_.bytes.data()) {}
 
 Section::Section(std::shared_ptr<const Input> input, Extent extent, Placement placement,
                  std::size_t block_bytes)
@@ -22,13 +23,16 @@ Section::Section(std::shared_ptr<const Input> input, Extent extent, Placement pl
       block_bytes_(block_bytes),
       checked_(ceil_div(extent.size, kBlockBytes)),
       blocks_left_(checked_.size()) {
-  if (placement == Placement::mapped && input_->in_place()) {
-    memory_ = input_->fetch(extent);
+  if (input_->in_place()) memory_ = input_->fetch(extent);
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(memory_.bytes.data()) % kCacheLine == 0;
+  if (input_->in_place() && (placement == Placement::mapped || is_aligned)) {
+    moves_on_preload_ = placement == Placement::resident && extent.size != 0;
   } else {
     Buffer buffer(extent.size, placement == Placement::resident ? Fill::dense : Fill::sparse);
     copy_ = buffer.data();
     memory_ = SharedBytes::of(std::move(buffer));
   }
+  data_ = memory_.bytes.data();
 }
 
 void Section::load(std::size_t offset, std::size_t size) const {
@@ -62,11 +66,25 @@ void Section::load_blocks(std::size_t first, std::size_t end) const {
 }
 
 void Section::preload(Job& job) const {
+  if (moves_on_preload_ && data() == memory_.bytes.data()) move_to_huge_pages(job);
   if (complete()) return;
   job.for_ranges(size(), kStepBytes, [&](std::size_t begin, std::size_t end, std::size_t) {
     const ReadScope scope(job);
     load(begin, end - begin);
   });
+}
+
+void Section::move_to_huge_pages(Job& job) const {
+  const std::unique_lock lock(loading_, std::try_to_lock);
+  // Meanwhile others go on reading it in place.
+  if (!lock.owns_lock() || data() != memory_.bytes.data()) return;
+  Buffer moved(size(), Fill::dense);
+  job.for_ranges(size(), kStepBytes, [&](std::size_t begin, std::size_t end, std::size_t) {
+    const ReadScope scope(job);
+    std::copy_n(need(begin, end - begin), end - begin, moved.data() + begin);
+  });
+  moved_ = std::move(moved);
+  data_.store(moved_.data(), std::memory_order_release);
 }
 
 void Section::plan(Extent wanted, std::vector<Extent>& extents) const {
@@ -78,7 +96,10 @@ void Section::plan(Extent wanted, std::vector<Extent>& extents) const {
 
 std::span<const std::byte> Section::checked(Extent wanted,
                                             std::span<const SharedBytes>& fetched) const {
-  if (is_addressable()) return {need(wanted.offset, wanted.size), wanted.size};
+  if (is_addressable()) {
+    need(wanted.offset, wanted.size);
+    return memory_.bytes.subspan(wanted.offset, wanted.size);
+  }
   const std::uint64_t start = blocks_around(wanted).offset;
   const std::span<const std::byte> blocks = fetched[0].bytes;
   check_blocks(start, blocks, fetched[1].bytes);

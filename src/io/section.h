@@ -17,7 +17,7 @@ namespace nearmost {
 
 enum class Placement : std::uint8_t {
   mapped,    // used where it lies, if the input is addressable
-  resident,  // copied to huge pages block by block, for data that is read at random
+  resident,  // moved to huge pages by preload(), for data that is read at random
 };
 
 // One array of bytes in a container file. Each block is checked against its checksum when it is
@@ -42,8 +42,9 @@ class Section {
 
   std::size_t size() const { return extent_.size; }
   bool complete() const { return blocks_left_.load(std::memory_order_acquire) == 0; }
-  // Only bytes that have been asked for with need() may be read through this.
-  const std::byte* data() const { return memory_.bytes.data(); }
+  // Only bytes that have been asked for with need() may be read through this. preload() may
+  // change it, and the old place then stays good.
+  const std::byte* data() const { return data_.load(std::memory_order_acquire); }
 
   const std::byte* need(std::size_t offset, std::size_t size) const {
     if (!complete()) load(offset, size);
@@ -63,6 +64,7 @@ class Section {
 
  private:
   void load(std::size_t offset, std::size_t size) const;
+  void move_to_huge_pages(Job& job) const;
   void load_blocks(std::size_t first, std::size_t end) const;
   // These extents count from the section's start.
   Extent blocks_around(Extent wanted) const;
@@ -77,7 +79,11 @@ class Section {
   std::size_t block_bytes_ = kBlockBytes;
   SharedBytes memory_;
   std::byte* copy_ = nullptr;  // memory_, where it is ours to fill
-  Buffer checked_;             // one flag for each kBlockBytes
+  mutable std::atomic<const std::byte*> data_ = nullptr;
+  // Until then it is used in place, which spares the first query the clearing of huge pages.
+  bool moves_on_preload_ = false;
+  mutable Buffer moved_;
+  Buffer checked_;  // one flag for each kBlockBytes
   mutable std::atomic<std::size_t> blocks_left_ = 0;
   mutable std::mutex loading_;
 };
