@@ -27,8 +27,8 @@ Effort blend(const Effort& low, const Effort& high, double share) {
                                                    : std::max(low.candidates, high.candidates)};
 }
 
-// Effort is close to a power of the share missed.
-double log_missed(double recall) { return std::log(1.001 - recall); }
+// Effort is close to a power of the odds of a miss.
+double log_missed(double recall) { return std::log((1.001 - recall) / (recall + 0.001)); }
 
 std::int64_t rounded_up(double effort, double most) {
   return static_cast<std::int64_t>(std::ceil(std::min(effort, most)));

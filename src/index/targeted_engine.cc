@@ -108,8 +108,10 @@ class TargetedEngine final : public Engine {
     if (const auto allowed = filter.count(); allowed > 0U && allowed < info_.count) {
       const double share = static_cast<double>(*allowed) / rows;
       if (kind_.probes_lists) {
-        // The allowed rows' first k lie among the first k / share of all the rows.
-        const Effort wider = curves_.effort_for(k / share, target, power).value_or(Effort{rows});
+        // The allowed rows' first k lie among the first k / share of all the rows, on average.
+        // Those that lie deeper lose more than the shallower ones gain.
+        const Effort wider =
+            curves_.effort_for(k * (1.3 / share - 0.3), target, power).value_or(Effort{rows});
         effort->width = std::max(effort->width, wider.width);
       }
       // A disk walk holds only allowed rows, which the lists that it starts from cover less well.
