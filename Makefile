@@ -4,6 +4,7 @@ SOURCES = $(shell find include src bindings tests examples bench \
 MAVEN := mvn --batch-mode --no-transfer-progress --file bindings/java/pom.xml
 CONFIGURE = -DNEARMOST_WERROR=$(if $(CI),ON,OFF) --log-level=WARNING
 JOBS ?= $(shell nproc)
+FUZZ_TARGETS ?= container paimon roaring manifest log documents invert filter
 # The test programs that check kernels, and those that need CRoaring.
 KERNEL_TESTS := kernels_test compressed_test sparse_test
 FILTER_TESTS := index_test c_test
@@ -12,7 +13,7 @@ run_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-te
   --label-regex "$$(echo $(2) | tr ' ' '|')"
 export PYTHONPATH := bindings/python
 
-.PHONY: build demo jar wheel test test-long test-emulated test-newest lint format setup
+.PHONY: build demo jar wheel test test-long test-emulated test-newest fuzz lint format setup
 .NOTPARALLEL:
 
 build: setup
@@ -61,6 +62,12 @@ test-newest: setup
 	cmake --preset newest $(CONFIGURE)
 	cmake --build build/newest --parallel $(JOBS) --target $(KERNEL_TESTS) $(FILTER_TESTS)
 	$(call run_tests,build/newest,$(KERNEL_TESTS) $(FILTER_TESTS))
+
+fuzz: PACKAGES = clang-16 libclang-rt-16-dev
+fuzz: setup
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build build/fuzz --parallel $(JOBS) --target fuzzer
+	scripts/fuzz.sh $(FUZZ_TARGETS)
 
 # Maven compiles with -Xlint and -Werror. clang-tidy's count of ignored warnings would bury the rest.
 lint: build

@@ -20,6 +20,13 @@ endforeach()
 
 target_link_libraries(c_test PRIVATE nearmost::c)
 
+if(NEARMOST_SANITIZE MATCHES fuzzer)
+  file(GLOB own fuzz/*targets.cc fuzz/entry.cc)
+  add_executable(fuzzer ${own})
+  target_link_libraries(fuzzer PRIVATE test_support)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+
 add_executable(quickstart ${PROJECT_SOURCE_DIR}/examples/quickstart.cc)
 target_link_libraries(quickstart PRIVATE nearmost::nearmost)
 add_test(NAME Example.Quickstart COMMAND quickstart)
