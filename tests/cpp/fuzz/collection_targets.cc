@@ -70,10 +70,10 @@ FuzzTarget file_target(std::string_view name, std::string_view ending) {
   const auto seeds = [ending] {
     const Sample sample;
     const auto reader = mapped_reader(sample.file(ending));
-    return std::vector{Bytes(reader->view().begin(), reader->view().end())};
+    return std::vector<Bytes>{Bytes(reader->view().begin(), reader->view().end())};
   };
-  const auto use = [ending,
-                    sample = std::shared_ptr<Sample>()](std::span<const std::byte> bytes) mutable {
+  auto use = [ending,
+              sample = std::shared_ptr<Sample>()](std::span<const std::byte> bytes) mutable {
     if (!sample) sample = std::make_shared<Sample>();
     std::ofstream(sample->file(ending), std::ios::binary)
         .write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
