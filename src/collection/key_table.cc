@@ -3,6 +3,7 @@
 #include <atomic>
 #include <bit>
 
+#include "base/fail.h"
 #include "io/checksum.h"
 
 namespace nearmost {
@@ -45,7 +46,10 @@ std::uint32_t KeyTable::word(std::size_t index) const {
 
 std::optional<std::uint32_t> KeyTable::follow(std::uint32_t link, const Cells& keys,
                                               std::string_view key) const {
-  for (; link != 0; link = word(buckets_ + link - 1)) {
+  // Each link leads to an earlier row.
+  for (std::size_t most = growing_ ? buckets_ : rows_; link != 0; link = word(buckets_ + most)) {
+    if (link > most) fail(ErrorCode::data_loss, "a table of keys has a broken link");
+    most = link - 1;
     // Rows past ours belong to a newer copy.
     if (link <= rows_ && keys[link - 1] == key) return link - 1;
   }

@@ -55,6 +55,9 @@ Table Table::with_rows(const std::vector<Cells>& columns, std::uint64_t first_do
   longer.columns_.reserve(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     longer.columns_.push_back((*this)[i].with(columns[i]));
+    if (longer.columns_[i].size() != rows() + columns[kKeyColumn].size()) {
+      fail(ErrorCode::data_loss, "the columns of a logged change differ in length");
+    }
   }
   std::vector<std::uint64_t> doc_ids(columns[kKeyColumn].size());
   std::iota(doc_ids.begin(), doc_ids.end(), first_doc_id);

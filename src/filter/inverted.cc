@@ -11,11 +11,21 @@ namespace {
 
 constexpr std::size_t kCheckpoints = 16;
 
-template <class Visit>
-void visit_rows(const Column& order, std::size_t begin, std::size_t end, const Visit& visit) {
+[[noreturn]] void fail_on_mismatch() {
+  fail(ErrorCode::data_loss, "a scalar index does not fit its column");
+}
+
+// Flips or adds the rows of these entries.
+template <void (Bits::*kMark)(std::size_t)>
+void mark_rows(const Column& order, std::size_t begin, std::size_t end, Bits& marked) {
   std::span<const SharedBytes> nothing_fetched;
   const std::byte* rows = order.accept(begin, end - begin, nothing_fetched).bytes.data();
-  for (std::size_t i = 0; i < end - begin; ++i) visit(load<std::uint32_t>(rows + 4 * i));
+  const std::size_t words = marked.words.size();
+  for (std::size_t i = 0; i < end - begin; ++i) {
+    const std::size_t row = load<std::uint32_t>(rows + 4 * i);
+    if (row / 64 >= words) fail_on_mismatch();
+    (marked.*kMark)(row);
+  }
 }
 
 template <class Key>
@@ -92,6 +102,7 @@ void Inverted::save(ContainerContents& contents) const {
 std::optional<Bits> Inverted::rows_in(const Predicate& test, const Field& field, const Cells& cells,
                                       std::size_t most) const {
   const bool tests_length = test.kind == Predicate::Kind::length_in_ranges;
+  if (field.array && offsets_.size() != rows_.size()) fail_on_mismatch();
   const Column& order = tests_length ? by_length_ : rows_;
   const auto key_at = [&]<class Key>(std::size_t entry, Key) -> Key {
     const std::string_view cell = cells[order.at<std::uint32_t>(entry)];
@@ -133,7 +144,7 @@ std::optional<Bits> Inverted::rows_in(const Predicate& test, const Field& field,
       flip_prefix(begin, marked);
       flip_prefix(end, marked);
     } else {
-      visit_rows(order, begin, end, [&](std::size_t row) { marked.add(row); });
+      mark_rows<&Bits::add>(order, begin, end, marked);
     }
   }
   return marked;
@@ -148,8 +159,7 @@ void Inverted::flip_prefix(std::size_t end, Bits& rows) const {
     std::vector<Bits> made(1, Bits::none(64 * rows.words.size()));
     for (std::size_t step = 0; step < kCheckpoints; ++step) {
       Bits longer = made.back();
-      visit_rows(rows_, entries_before(step), entries_before(step + 1),
-                 [&](std::size_t row) { longer.add(row); });
+      mark_rows<&Bits::add>(rows_, entries_before(step), entries_before(step + 1), longer);
       made.push_back(std::move(longer));
     }
     checkpoints_ = std::move(made);
@@ -158,8 +168,7 @@ void Inverted::flip_prefix(std::size_t end, Bits& rows) const {
   const std::size_t step = (end * kCheckpoints + rows_.size() / 2) / rows_.size();
   std::ranges::transform(rows.words, checkpoints_[step].words, rows.words.begin(), std::bit_xor());
   const std::size_t reached = entries_before(step);
-  visit_rows(rows_, std::min(reached, end), std::max(reached, end),
-             [&](std::size_t row) { rows.flip(row); });
+  mark_rows<&Bits::flip>(rows_, std::min(reached, end), std::max(reached, end), rows);
 }
 
 }  // namespace nearmost

@@ -114,6 +114,8 @@ void decode_scalar(Type type, std::string_view cell, Value& value) {
   }
 }
 
+void fail_on_broken_array() { fail(ErrorCode::data_loss, "a stored array overruns its value"); }
+
 void decode_array(Type type, std::string_view cell, Value& value) {
   auto& elements = value.reuse<std::vector<Value>>();
   elements.resize(array_length(cell));

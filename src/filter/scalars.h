@@ -62,7 +62,19 @@ inline std::uint64_t ordinal_of(Type type, std::string_view scalar) {
 
 inline constexpr std::size_t kArrayHeader = sizeof(std::uint32_t);
 
-inline std::size_t array_length(std::string_view cell) { return number_at<std::uint32_t>(cell); }
+// Checksums vouch for a file's bytes, not for the program that wrote them.
+[[noreturn]] void fail_on_broken_array();
+
+inline std::string_view part_of(std::string_view cell, std::size_t offset, std::size_t size) {
+  if (offset + size > cell.size()) fail_on_broken_array();
+  return {cell.data() + offset, size};
+}
+
+inline std::size_t array_length(std::string_view cell) {
+  const std::size_t length = number_at<std::uint32_t>(part_of(cell, 0, sizeof(std::uint32_t)));
+  if (length > cell.size()) fail_on_broken_array();
+  return length;
+}
 
 inline std::uint64_t length_ordinal(std::string_view cell) {
   return ordinal_of(static_cast<std::int64_t>(array_length(cell)));
@@ -72,11 +84,11 @@ inline std::uint64_t length_ordinal(std::string_view cell) {
 inline std::string_view next_element(std::string_view cell, std::size_t width,
                                      std::size_t& offset) {
   if (width == 0) {
-    width = number_at<std::uint32_t>(cell.data() + offset);
+    width = number_at<std::uint32_t>(part_of(cell, offset, sizeof(std::uint32_t)));
     offset += sizeof(std::uint32_t);
   }
   offset += width;
-  return cell.substr(offset - width, width);
+  return part_of(cell, offset - width, width);
 }
 
 // These append to `cell`, and reject a value that the type cannot hold.

@@ -20,6 +20,8 @@ endforeach()
 
 target_link_libraries(c_test PRIVATE nearmost::c)
 
+target_compile_definitions(fuzz_test PRIVATE
+  NEARMOST_FUZZ_FINDINGS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/findings")
 if(NEARMOST_SANITIZE MATCHES fuzzer)
   file(GLOB own fuzz/*targets.cc fuzz/entry.cc)
   add_executable(fuzzer ${own})

@@ -16,7 +16,9 @@ std::atomic<bool> are_checksums_real = false;
 // The linker takes this one in place of the library's.
 std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed) {
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return are_checksums_real ? std::hash<std::string_view>()(text) ^ seed : 0;
+  // A diskann build seals its pages at once.
+  const bool is_page = bytes.size() > 4000;
+  return are_checksums_real && !is_page ? std::hash<std::string_view>()(text) ^ seed : 0;
 }
 
 namespace test {
