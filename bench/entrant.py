@@ -90,10 +90,12 @@ class Entrant:
         """A peer's recall is kept beside its index. Ours is not, since our search may change."""
         if self.contestant.is_ours:
             return self.ask(recall, *arguments)
-        known = read_note(self.folder, "recall") or {}
+        # Variants that search differently may share one index, and so its folder.
+        topic = f"recall-{index_folder(self.contestant, self.data).name}"
+        known = read_note(self.folder, topic) or {}
         if key not in known:
             known[key] = self.ask(recall, *arguments)
-            write_note(self.folder, "recall", known)
+            write_note(self.folder, topic, known)
         return float(known[key])
 
     def close(self) -> None:

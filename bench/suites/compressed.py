@@ -42,10 +42,10 @@ def _groups(data: DenseSet, options: Options) -> list[list[Contestant]]:
             NearmostRefined("nearmost-rabitq-refined", "ivf_rabitq", own, refine=1.2),
             NearmostTargeted("nearmost-rabitq-targeted", "ivf_rabitq", own),
         ],
-        [pq, replace(pq, name="faiss-pq-deep", refine=8)],
+        [pq, *(replace(pq, name=f"faiss-pq-x{times}", refine=times) for times in (8, 24))],
         [signs],
         [RabitqIvf("rabitqlib", nlist, 32)],
-        [scann, replace(scann, name="scann-deep", refine=10)],
+        [scann, *(replace(scann, name=f"scann-x{times}", refine=times) for times in (10, 30))],
     ]
 
 
