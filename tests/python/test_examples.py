@@ -1,8 +1,13 @@
 """The programs in examples/, each in a process of its own, since peers bring their own threads."""
 
 import re
+import runpy
 import subprocess
 import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
 
 from cli_support import environment
 from support import ROOT
@@ -39,3 +44,18 @@ def test_moving_from_paimon_keeps_the_results_and_the_bytes():
     shares = agreement(output)
     assert len(shares) == 2 and min(shares.values()) >= 99.5
     assert "identical files: True" in output
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "angular"])
+def test_the_ann_benchmarks_adapter_answers_singly_and_in_a_batch(metric, monkeypatch):
+    harness = SimpleNamespace(BaseANN=object)
+    monkeypatch.setitem(sys.modules, "ann_benchmarks.algorithms.base.module", harness)
+    adapter = runpy.run_path(str(ROOT / "examples/ann_benchmarks/module.py"))["Nearmost"]
+    rows = np.random.default_rng(0).standard_normal((3000, 16))
+    algorithm = adapter(metric, "vamana")
+    algorithm.fit(rows)
+    algorithm.set_query_arguments(40)
+    algorithm.batch_query(rows[:50], 10)
+    found = algorithm.get_batch_results()
+    assert found[:, 0].tolist() == list(range(50))
+    assert algorithm.query(rows[7], 10).tolist() == found[7].tolist()
