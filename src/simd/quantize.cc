@@ -34,14 +34,12 @@ Spread subtract_centre(const void* vector, float scale, std::span<const float> c
     norms[1] = sum;
   }
   Spread spread{min_of(least), max_of(greatest), sum_of(hn::Add(norms[0], norms[1]))};
-  for (std::size_t i = whole; i < padded_size(dimension); i += kLanes) {
-    hn::StoreU(hn::Zero(F32()), F32(), residual + i);
-  }
   for (std::size_t i = whole; i < dimension; ++i) {
     const float value = residual[i] = load<float>(bytes + 4 * i) * scale - centre[i];
     spread = {std::min(spread.least, value), std::max(spread.greatest, value),
               spread.squared_norm + value * value};
   }
+  std::fill(residual + dimension, residual + padded_size(dimension), 0.0F);
   return spread;
 }
 

@@ -18,7 +18,8 @@ struct Spread {
   float squared_norm = 0;
 };
 
-// residual = scale * vector - centre, then zeros. `vector` may lie at any address.
+// residual = scale * vector - centre, then zeros. `vector` may lie at any address, or be
+// `residual`.
 Spread subtract_centre(const void* vector, float scale, std::span<const float> centre,
                        float* residual);
 

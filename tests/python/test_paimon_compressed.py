@@ -176,6 +176,16 @@ def test_inner_product_recall_rises_with_effort_on_unequal_lengths(variant):
         assert recalls[-1] > 0.95
 
 
+@each_metric
+@pytest.mark.parametrize("dimension", [3, 20, 64, 101])
+def test_scalar_codes_clip_no_ordinary_row(metric, dimension):
+    rows = gaussian(2000, dimension)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    index = nm.build(rows, type="ivf_sq", metric=metric, nlist=4)
+    for ids, decoded in map(index.read_list, range(4)):
+        assert np.abs(decoded - rows[ids]).max() <= 1.01 / 255
+
+
 def test_outliers_and_offsets_do_not_ruin_scalar_codes():
     def recall_on(rows, queries):
         writer = nm.Writer(nm.Training(options, centroids=rows[1:3] / 100 + rows.mean(0)))

@@ -143,6 +143,10 @@ TEST(Quantize, ReportsTheSumsOfWhatItWrote) {
     const auto centre = gaussians(size, 2);
     std::vector<float> residual(simd::padded_size(size), NAN);
     const simd::Spread spread = simd::subtract_centre(vector.data(), 2, centre, residual.data());
+    std::vector<float> in_place = vector;
+    in_place.resize(residual.size(), NAN);
+    simd::subtract_centre(in_place.data(), 2, centre, in_place.data());
+    EXPECT_EQ(in_place, residual);
     std::vector<std::int8_t> codes(residual.size(), 99);
     const simd::Rounding rounding =
         simd::round_to_levels(residual.data(), size, {-3, 0.5F, 0, 15}, codes.data());
