@@ -19,6 +19,8 @@ foreach(folder ${folders})
 endforeach()
 
 target_link_libraries(c_test PRIVATE nearmost::c)
+target_sources(index_test PRIVATE allocations.cc)
+target_sources(collection_test PRIVATE allocations.cc)
 
 target_compile_definitions(fuzz_test PRIVATE
   NEARMOST_FUZZ_FINDINGS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/findings")

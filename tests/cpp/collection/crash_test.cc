@@ -1,5 +1,6 @@
 #include <set>
 
+#include "allocations.h"
 #include "collection/simulated_disk.h"
 #include "collection/versions.h"
 #include "support.h"
@@ -16,8 +17,11 @@ CollectionOptions on(std::shared_ptr<SimulatedDisk> disk) {
 
 bool succeeds(const std::function<void()>& step) {
   try {
+    const Exposed exposed;
     step();
     return true;
+  } catch (const std::bad_alloc&) {
+    return false;  // The step's own arguments are allocated too.
   } catch (const Error& error) {
     EXPECT_THAT(error.code(),
                 testing::AnyOf(ErrorCode::resource_exhausted, ErrorCode::failed_precondition))
@@ -51,6 +55,8 @@ class Workload {
     succeeds([&] { books_->optimize(); });
     remove(12, 5);
     write(1, 2);
+    succeeds([&] { books_->query({"vector", vector_of(1, 1)}, {"version > 2"}); });
+    expect_possible(versions_in(*books_));
     succeeds([&] { books_->close(); });
     if (succeeds([&] { books_ = Collection::open(kFolder, on(disk)); })) write(14, 6);
     books_.reset();
@@ -65,11 +71,7 @@ class Workload {
     Versions found = versions_in(books);
     EXPECT_THAT(index_types_, testing::Contains(books.schema().fields[2].index.values.at("type")));
     EXPECT_EQ(books.stats().rebuilt_indexes, 0);
-    for (const auto& [key, version] : found) EXPECT_TRUE(possible_.contains(key));
-    for (const auto& [key, versions] : possible_) {
-      const std::int64_t version = found.contains(key) ? found[key] : kAbsent;
-      ASSERT_TRUE(versions.contains(version)) << "key " << key << " has version " << version;
-    }
+    expect_possible(found);
 
     put(books, 0, 1, found[0] = 999);
     disk->fail_at(0, Fault::power_cut);
@@ -83,6 +85,14 @@ class Workload {
  private:
   static bool has_manifest(SimulatedDisk& disk) {
     return std::ranges::count(disk.list(kFolder), "MANIFEST") != 0;
+  }
+
+  void expect_possible(const Versions& found) const {
+    for (const auto& [key, version] : found) EXPECT_TRUE(possible_.contains(key));
+    for (const auto& [key, versions] : possible_) {
+      const std::int64_t version = found.contains(key) ? found.at(key) : kAbsent;
+      ASSERT_TRUE(versions.contains(version)) << "key " << key << " has version " << version;
+    }
   }
 
   void note(std::int64_t first, std::int64_t count, std::int64_t version, bool is_acknowledged) {
@@ -147,6 +157,27 @@ void fail_recovery_at_each_step(const Workload& workload,
     }
   }
 }
+
+void fail_allocations(std::size_t stride) {
+  std::size_t skipped = 0;
+  for (bool has_failed = true; has_failed && !testing::Test::HasFailure(); skipped += stride) {
+    SCOPED_TRACE(testing::Message() << "allocation " << skipped);
+    const auto disk = std::make_shared<SimulatedDisk>(skipped);
+    Workload workload(false);
+    fail_allocation_after(skipped);
+    workload.run(disk);
+    has_failed = has_allocation_failed();
+    fail_allocation_after(SIZE_MAX);
+    workload.check(disk->copy(skipped));
+    disk->restart();
+    workload.check(disk);
+  }
+  EXPECT_GT(skipped, 1000);
+}
+
+TEST(Crash, AFailedAllocationLosesNothing) { fail_allocations(11); }
+
+TEST(Crash, DISABLED_LongEveryAllocationMayFail) { fail_allocations(1); }
 
 TEST(Crash, APowerCutAtAnyStepLosesNoAcknowledgedWrite) {
   for (const std::uint64_t seed : {1, 2, 3})

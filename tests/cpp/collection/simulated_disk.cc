@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "allocations.h"
 #include "base/fail.h"
 
 namespace nearmost::test {
@@ -120,11 +121,13 @@ std::size_t SimulatedDisk::find(const Path& path) const {
 }
 
 void SimulatedDisk::change(Renaming renaming) {
+  const Exposed atomic(false);
   renaming.apply(names_);
   unsynced_.push_back(std::move(renaming));
 }
 
 std::unique_ptr<WritableFile> SimulatedDisk::create(const Path& file) {
+  const Exposed atomic(false);
   const std::scoped_lock lock(mutex_);
   step(true);
   change({{}, file, files_.size()});
@@ -165,6 +168,7 @@ std::vector<std::string> SimulatedDisk::list(const Path& folder) {
 }
 
 void SimulatedDisk::sync_folder(const Path& /*folder*/) {
+  const Exposed atomic(false);
   const std::scoped_lock lock(mutex_);
   step(true);
   durable_names_ = names_;

@@ -1,23 +1,8 @@
 #include <atomic>
-#include <cstdlib>
 #include <thread>
 
+#include "allocations.h"
 #include "support.h"
-
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#define COUNTS_ALLOCATIONS
-namespace {
-thread_local std::size_t allocations = 0;
-}  // namespace
-
-void* operator new(std::size_t size) {
-  ++allocations;
-  if (void* memory = std::malloc(size)) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
-#endif
 
 namespace nearmost::test {
 namespace {
@@ -37,7 +22,6 @@ INSTANTIATE_TEST_SUITE_P(, EachType, testing::Values("flat", "ivf_flat", "hnsw",
                          [](const auto& test) { return test.param; });
 
 TEST_P(EachType, AWarmSearchIntoTheCallersSpansAllocatesNothing) {
-#ifdef COUNTS_ALLOCATIONS
   const Index index = build(rows(), {}, options());
   std::array<std::int64_t, 10> ids{};
   std::array<float, 10> distances{};
@@ -45,13 +29,10 @@ TEST_P(EachType, AWarmSearchIntoTheCallersSpansAllocatesNothing) {
     index.search(rows().slice(7, 1).values, {}, {ids, distances}, {.threads = 1});
   };
   for (int i = 0; i < 3; ++i) search();
-  const std::size_t before = allocations;
+  const std::size_t before = allocations();
   search();
-  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(allocations(), before);
   EXPECT_EQ(ids[0], 7);
-#else
-  GTEST_SKIP() << "the sanitizer owns operator new";
-#endif
 }
 
 TEST_P(EachType, APredicateFiltersAndMaySearchToo) {
