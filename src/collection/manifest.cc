@@ -26,6 +26,20 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, collection_id, generation, next_fil
 
 namespace {
 
+// Destroying a Json that has children allocates, and aborts if that fails. This one empties its
+// value from the leaves up.
+struct Tree {
+  Json json;
+
+  ~Tree() { empty_out(json, 8); }
+
+  static void empty_out(Json& value, int depth) {
+    if (!value.is_structured() || depth == 0) return;
+    for (Json& child : value) empty_out(child, depth - 1);
+    value.clear();
+  }
+};
+
 std::string dead_section(const SegmentEntry& segment) {
   return fmt::format("{}.dead", segment.number);
 }
@@ -79,7 +93,9 @@ Manifest Manifest::read(const Folder& folder, bool check_every_byte) {
   }
   Manifest manifest;
   try {
-    Json::parse(file->properties().at("manifest")).get_to(manifest);
+    Tree{Json::parse(file->properties().at("manifest"))}.json.get_to(manifest);
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& error) {
     file->input()->damaged("{}", error.what());
   }
@@ -109,7 +125,7 @@ std::set<std::string> Manifest::file_names() const {
 
 void Manifest::prepare(const Folder& folder) const {
   ContainerContents contents;
-  contents.properties["manifest"] = Json(*this).dump();
+  contents.properties["manifest"] = Tree{*this}.json.dump();
   for (const SegmentEntry& segment : segments) {
     if (segment.dead.words.empty()) continue;
     contents.add(dead_section(segment), Column::of(segment.dead.words));
@@ -126,7 +142,7 @@ void Manifest::switch_over(const Folder& folder) {
   folder.sync();
 }
 
-std::uint64_t field_hash(const Field& field) { return checksum(bytes_in(Json(field).dump())); }
+std::uint64_t field_hash(const Field& field) { return checksum(bytes_in(Tree{field}.json.dump())); }
 
 std::string index_file_name(const Field& field, std::uint64_t number) {
   return file_name(number, field.is_vector() ? FileKind::index : FileKind::invert);

@@ -84,9 +84,11 @@ void Store::sweep() {
   }
 }
 
-void Store::refuse_changes(const std::string& reason) {
+void Store::refuse_changes(std::string_view reason) {
   const std::scoped_lock lock(mutex_);
-  if (refusal_.empty()) refusal_ = fmt::format("({})", reason);
+  if (!refusal_.empty()) return;
+  refusal_ = "(out of memory)";  // Too short to allocate, so it stands if the next line throws.
+  refusal_ = fmt::format("({})", reason);
 }
 
 bool Store::refuses_changes() const {

@@ -39,7 +39,7 @@ class Store {
   // Removes the files that a crash left behind. Nothing else may be running.
   void sweep();
   // Refuses every later change, for this reason.
-  void refuse_changes(const std::string& reason);
+  void refuse_changes(std::string_view reason);
   bool refuses_changes() const;
   void check_takes_changes() const;
   // Lets go of every file, having first synced the log and recorded its length if `keep` is set.

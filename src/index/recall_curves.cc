@@ -91,9 +91,12 @@ RecallCurves RecallCurves::of(const Container& container) {
   RecallCurves all{.source = is_users ? CalibratedOn::queries : CalibratedOn::rows,
                    .rows = container.number(kRowsKey, 1, INT64_MAX),
                    .curves = {}};
+  // A stream would otherwise take a failed allocation for the end of its text.
   std::istringstream lines(text->second);
+  lines.exceptions(std::ios::badbit);
   for (std::string line; std::getline(lines, line);) {
     std::istringstream numbers(line);
+    numbers.exceptions(std::ios::badbit);
     numbers.imbue(std::locale::classic());
     RecallCurve curve;
     unsigned end = 0;
