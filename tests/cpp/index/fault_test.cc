@@ -151,9 +151,9 @@ TEST_P(Faults, AFailedAllocationGivesAnErrorAndChangesNothing) {
   fail_builds(3);
 }
 
-TEST_P(Faults, DISABLED_LongEveryAllocationMayFail) {
+TEST_P(Faults, DISABLED_LongEveryAllocationOfASearchMayFail) {
   fail_uses(SIZE_MAX);
-  fail_builds(SIZE_MAX);
+  fail_builds(200);
 }
 
 }  // namespace
