@@ -16,7 +16,7 @@ using simd::kPointsPerBlock;
 constexpr std::size_t kSeedingRows = 4096;
 constexpr std::size_t kEarlyRows = 16384;
 constexpr std::size_t kEarlyPasses = 10;
-constexpr std::size_t kFullPasses = 14;
+constexpr std::size_t kFullPasses = 6;
 
 Rows first_rows(Rows rows, std::size_t most) { return rows.slice(0, std::min(most, rows.count())); }
 
