@@ -10,9 +10,12 @@ CORES = len(os.sched_getaffinity(0))
 
 
 def describe_machine() -> dict[str, Any]:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cpu = Path("/proc/cpuinfo").read_text()
+    model = re.search(r"model name\s*: (.*)", cpu)
+    # Virtual machines give one name to several generations.
+    vectors = " with AVX-512" if " avx512f " in cpu else " with AVX2" if " avx2 " in cpu else ""
     return {
-        "cpu": model[1] if model else platform.machine(),
+        "cpu": (model[1] if model else platform.machine()) + vectors,
         "cores": CORES,
         "memory_gib": round(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30),
         "python": platform.python_version(),

@@ -7,7 +7,6 @@ from typing import Any
 from bench.machine import describe_machine
 from bench.paths import RESULTS
 from bench.suites import Results, SetResults
-from bench.tables import dig
 
 
 def load(suite: str) -> Results:
@@ -54,9 +53,7 @@ def provenance(results: Results) -> str:
             if "error" in figures:
                 unmeasured.setdefault(figures["error"], []).append(f"`{name}`")
             else:
-                level = dig(figures, "build", "info", "simd_level")
-                library = name.split("-")[0]
-                versions.setdefault(library, figures["version"] + (f" ({level})" if level else ""))
+                versions.setdefault(name.split("-")[0], figures["version"])
         lines += [
             f"  - Unmeasured: {', '.join(names)} ({why})" for why, names in unmeasured.items()
         ]
