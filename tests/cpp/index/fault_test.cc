@@ -14,6 +14,8 @@ struct Case {
   std::size_t rows;  // A graph needs over 1,000.
   std::size_t dimension;
   bool takes_rows = true;
+
+  friend std::ostream& operator<<(std::ostream& out, const Case& one) { return out << one.name; }
 };
 
 const Case kCases[] = {
@@ -131,8 +133,7 @@ class Faults : public testing::TestWithParam<Case> {
   std::vector<float> values_ = gaussians(GetParam().rows * GetParam().dimension, 1);
 };
 
-INSTANTIATE_TEST_SUITE_P(, Faults, testing::ValuesIn(kCases),
-                         [](const auto& test) { return test.param.name; });
+INSTANTIATE_TEST_SUITE_P(, Faults, testing::ValuesIn(kCases), testing::PrintToStringParamName());
 
 TEST_P(Faults, AFailedReadGivesAnErrorAndChangesNothing) {
   const auto file = bytes_of(built());
