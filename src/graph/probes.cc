@@ -8,6 +8,17 @@
 #include "store/table_source.h"
 
 namespace nearmost {
+namespace {
+
+float count_distances(std::span<const Hit> ascending) {
+  float count = 1;
+  for (std::size_t i = 1; i < ascending.size(); ++i) {
+    count += static_cast<float>(ascending[i].distance != ascending[i - 1].distance);
+  }
+  return count;
+}
+
+}  // namespace
 
 std::vector<Probe> draw_probes(const StoredRows& rows, Job& job) {
   constexpr std::size_t kProbes = 128;
@@ -40,7 +51,10 @@ float distance_growth(std::span<const Probe> probes, Metric metric) {
   std::vector<float> powers;
   for (const Probe& probe : probes) {
     if (probe.reach() <= 0) continue;
-    const float ranks = static_cast<float>(probe.neighbours.size()) / kProbeResults;
+    // Copies share a node, so they take one rank in a walk.
+    const std::span<const Hit> all = probe.neighbours;
+    const float ranks = count_distances(all) / count_distances(all.first(kProbeResults));
+    if (ranks < 2) continue;
     powers.push_back(std::log(probe.neighbours.back().distance / probe.reach()) / std::log(ranks));
   }
   if (metric == Metric::inner_product || powers.empty()) return 0;
