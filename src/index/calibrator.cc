@@ -23,7 +23,7 @@ std::vector<std::uint32_t> numbers(std::size_t begin, std::size_t end) {
 
 auto with_effort(const Engine& engine, Effort effort, std::size_t k) {
   return [&engine, effort, k](SearchOptions& options, QueryStates queries) {
-    // A row that finds itself takes one of the candidates.
+    // A row that finds itself or its copies loses candidates to them.
     Effort own = effort;
     if (own.candidates != 0) own.candidates += static_cast<double>(options.k - k);
     own.apply(engine, options);
@@ -34,15 +34,20 @@ auto with_effort(const Engine& engine, Effort effort, std::size_t k) {
 // Climbs a ladder of efforts for one k, on the first few probes.
 class Ladder {
  public:
-  Ladder(const Engine& engine, const ProbeSet& probes, std::size_t k, Job& job)
-      : engine_(engine), probes_(probes), k_(k), job_(job), kind_(engine.search_kind()) {}
+  Ladder(const Engine& engine, const ProbeSet& probes, std::size_t count, std::size_t k, Job& job)
+      : engine_(engine),
+        probes_(probes),
+        used_(probes.usable(count)),
+        k_(k),
+        job_(job),
+        kind_(engine.search_kind()) {}
 
-  RecallCurve climb(std::size_t probe_count) const {
+  RecallCurve climb() const {
     const auto k = static_cast<double>(k_);
     const auto rows = static_cast<double>(engine_.info().count);
     const bool walks = kind_.walks_graph || kind_.reads_sectors;
     Step step{.effort = {walks ? std::max(k, 4.0) : 1},
-              .right = std::vector<std::size_t>(probe_count)};
+              .right = std::vector<std::size_t>(probes_.size())};
     // Recall follows the lists' width smoothly enough to take longer strides.
     const double stride = walks ? 1.5 : 2.5;
     RecallCurve curve{.k = k_, .points = {}};
@@ -97,23 +102,23 @@ class Ladder {
   // though, further rows may push them out, until most of the near rows have been seen.
   Step measured(const Step& before, Effort effort) const {
     Step step{.effort = effort, .right = before.right};
-    std::vector<std::uint32_t> lacking = numbers(0, step.right.size());
+    std::vector<std::uint32_t> lacking = used_;
     if (engine_.fidelity() == Fidelity::exact || before.recall > 0.93 ||
         effort.width == before.effort.width) {
       std::erase_if(lacking, [&](std::uint32_t probe) { return step.right[probe] == k_; });
     }
     const auto outcomes = probes_.judge(lacking, k_, with_effort(engine_, effort, k_), job_);
-    for (std::size_t i = 0; i < lacking.size(); ++i) {
-      step.right[lacking[i]] = outcomes[i].right;
-      step.rows_scanned += static_cast<double>(outcomes[i].rows_scanned) / lacking.size();
+    for (const std::uint32_t probe : lacking) {
+      step.right[probe] = outcomes[probe].right;
+      step.rows_scanned += static_cast<double>(outcomes[probe].rows_scanned) / lacking.size();
     }
     double squares = 0;
-    for (const std::size_t right : step.right) {
-      const double share = static_cast<double>(right) / static_cast<double>(k_);
+    for (const std::uint32_t probe : used_) {
+      const double share = static_cast<double>(step.right[probe]) / static_cast<double>(k_);
       step.recall += share;
       squares += share * share;
     }
-    const auto count = static_cast<double>(step.right.size());
+    const auto count = static_cast<double>(used_.size());
     step.recall /= count;
     // Probes that all succeed don't prove that every query would.
     const double unseen = 3 / static_cast<double>(k_);
@@ -132,6 +137,7 @@ class Ladder {
 
   const Engine& engine_;
   const ProbeSet& probes_;
+  std::vector<std::uint32_t> used_;
   std::size_t k_;
   Job& job_;
   SearchKind kind_;
@@ -156,6 +162,7 @@ void learn_exactly(const Engine& engine, ProbeSet& probes, std::span<const std::
 // hundred neighbours then stands in for the truth about the first ten of many more.
 RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   constexpr std::size_t kExactProbes = 64;
+  constexpr std::size_t kLeastProbes = 8;
   constexpr double kOracleRecall = 0.995;
   const auto [one, ten, hundred] = kMeasuredKs;
   const std::uint64_t rows = engine.info().count;
@@ -163,7 +170,9 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   job.begin("calibrating", 0);
   ProbeSet probes = ProbeSet::of_rows(engine, job);
   learn_exactly(engine, probes, numbers(0, kExactProbes), hundred, job);
-  RecallCurve widest = Ladder(engine, probes, hundred, job).climb(kExactProbes);
+  // Without curves, searches scan.
+  if (probes.usable(kExactProbes).size() < kLeastProbes) return {};
+  RecallCurve widest = Ladder(engine, probes, kExactProbes, hundred, job).climb();
   const std::vector<std::uint32_t> others = numbers(kExactProbes, probes.size());
   if (const std::optional<Effort> effort = widest.effort_for(kOracleRecall)) {
     const Effort refined{effort->width, std::max<double>(effort->candidates, hundred)};
@@ -173,9 +182,8 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   }
   return {CalibratedOn::rows,
           rows,
-          {Ladder(engine, probes, one, job).climb(probes.size()),
-           Ladder(engine, probes, ten, job).climb(std::min<std::size_t>(probes.size(), 384)),
-           std::move(widest)}};
+          {Ladder(engine, probes, probes.size(), one, job).climb(),
+           Ladder(engine, probes, 384, ten, job).climb(), std::move(widest)}};
 }
 
 RecallCurves calibrate_on_queries(const Engine& engine, const SparseBuffer& queries, Ids truth,
@@ -208,8 +216,7 @@ RecallCurves calibrate_on_queries(const Engine& engine, const SparseBuffer& quer
   for (const std::size_t usual : kMeasuredKs) {
     const std::size_t k = std::min(usual, known);
     // More results a query make its recall steadier.
-    const std::size_t count = std::min<std::size_t>(probes.size(), k <= 10 ? 4096 : 256);
-    measured.curves.push_back(Ladder(engine, probes, k, job).climb(count));
+    measured.curves.push_back(Ladder(engine, probes, k <= 10 ? 4096 : 256, k, job).climb());
     if (k == known) break;
   }
   if (!truth.empty() && measured.curves.back().points.back().recall < 0.02) {

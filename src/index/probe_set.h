@@ -14,7 +14,8 @@ namespace nearmost {
 // Queries for one index with their true neighbours, by which a search's recall is judged.
 class ProbeSet {
  public:
-  // Rows drawn at random. Each is hidden from its own search.
+  // Rows drawn at random. Each is hidden from its own search along with its copies, which a real
+  // query wouldn't have.
   static ProbeSet of_rows(const Engine& engine, Job& job);
   // Checked queries. Dense ones use only `queries.values`.
   ProbeSet(const Engine& engine, SparseBuffer queries);
@@ -30,10 +31,14 @@ class ProbeSet {
   // `ids` has as many for each probe.
   void adopt_truth(Ids ids);
 
+  // Those of the first `count` whose neighbours are known. A row may have too many copies for that.
+  std::vector<std::uint32_t> usable(std::size_t count) const;
+
   struct Outcome {
     std::size_t right = 0;
     std::uint64_t rows_scanned = 0;
   };
+  // Indexed by probe, and set for those in `which`.
   std::vector<Outcome> judge(std::span<const std::uint32_t> which, std::size_t k, Prepare prepare,
                              Job& job) const;
 
@@ -43,15 +48,18 @@ class ProbeSet {
     std::optional<std::uint32_t> position;
     std::optional<std::uint32_t> first_copy;
     std::optional<float> own_distance;
+    std::size_t copies = 0;
+    bool is_crowded = false;  // by its copies, so that it has too few other neighbours
     // The true neighbours, nearest first: as they were found, or as the caller named them.
     std::vector<Hit> neighbours;
     std::vector<std::int64_t> ids;
 
+    void learn(std::span<const Hit> hits, std::size_t k, bool may_have_more);
     std::size_t count_right(std::span<const Hit> hits, std::size_t k, bool are_exact) const;
   };
 
   void search(const Engine& engine, std::span<const std::uint32_t> which, std::size_t k,
-              bool hides_rows, Prepare prepare, FunctionRef<void(std::size_t, QueryState&)> take,
+              bool hides_rows, Prepare prepare, FunctionRef<void(std::uint32_t, QueryState&)> take,
               Job& job) const;
 
   const Engine& engine_;

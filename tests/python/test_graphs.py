@@ -86,15 +86,24 @@ def test_copies_neither_trap_nor_hide(kind, shuffled):
     if shuffled:
         np.random.default_rng(0).shuffle(rows)
     index = nm.build(rows, type=kind, metric="l2")
-    without = nm.build(distinct, type=kind, metric="l2").search(queries).ids
-    found = recall(index.search(queries).ids, true_distances(queries, rows, "l2"))
-    assert found > recall(without, true_distances(queries, distinct, "l2")) - 0.02
+    clean = nm.build(distinct, type=kind, metric="l2")
+    # At one width, since each build estimates its own from a sample.
+    found, without = (each.search(queries, ef=clean.info["ef"]).ids for each in (index, clean))
+    expected = recall(without, true_distances(queries, distinct, "l2"))
+    assert recall(found, true_distances(queries, rows, "l2")) > expected - 0.02
     copies = np.flatnonzero((rows == mean).all(axis=1))
     assert_same(index.search(mean, k=100), (copies[:100], np.zeros(100)))
     assert (
         index.search(mean, k=3, filter=np.arange(copies[900], len(rows))).ids.tolist()
         == copies[900:903].tolist()
     )
+
+
+def test_a_much_copied_row_does_not_narrow_the_default_search(kind):
+    distinct, queries = gaussian(10_000, 32), gaussian(500, 32, seed=1)
+    rows = np.vstack([distinct, np.tile(3 * distinct[0], (15_000, 1))])
+    found = nm.build(rows, type=kind, metric="l2").search(queries).ids
+    assert recall(found, true_distances(queries, rows, "l2")) >= 0.94
 
 
 def test_repeated_and_zero_rows_do_not_widen_the_default_search(kind):
