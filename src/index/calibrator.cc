@@ -156,6 +156,15 @@ void learn_exactly(const Engine& engine, ProbeSet& probes, std::span<const std::
   probes.learn_truth(twin ? *twin : engine, which, k, exactly, job);
 }
 
+// Rows with near copies find those at any width, unlike real queries. On the sets measured, a tenth
+// of the results never needs less than `share` of the width.
+void hold_up(RecallCurve& curve, const RecallCurve& tenfold, double share) {
+  for (CurvePoint& point : curve.points) {
+    const Effort effort = tenfold.effort_for(point.recall).value_or(tenfold.points.back().effort);
+    point.effort.width = std::max(point.effort.width, std::floor(share * effort.width));
+  }
+}
+
 }  // namespace
 
 // Only the probes for the largest k are searched exactly. A search that finds nearly all of their
@@ -180,10 +189,12 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   } else {
     learn_exactly(engine, probes, others, ten, job);
   }
-  return {CalibratedOn::rows,
-          rows,
-          {Ladder(engine, probes, probes.size(), one, job).climb(),
-           Ladder(engine, probes, 384, ten, job).climb(), std::move(widest)}};
+  RecallCurve middle = Ladder(engine, probes, 384, ten, job).climb();
+  RecallCurve narrowest = Ladder(engine, probes, probes.size(), one, job).climb();
+  // A walk for a hundred results is at least that wide, however easy they are to find.
+  hold_up(middle, widest, engine.search_kind().probes_lists ? 0.3 : 0.1);
+  hold_up(narrowest, middle, 0.5);
+  return {CalibratedOn::rows, rows, {std::move(narrowest), std::move(middle), std::move(widest)}};
 }
 
 RecallCurves calibrate_on_queries(const Engine& engine, const SparseBuffer& queries, Ids truth,

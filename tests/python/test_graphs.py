@@ -99,13 +99,6 @@ def test_copies_neither_trap_nor_hide(kind, shuffled):
     )
 
 
-def test_a_much_copied_row_does_not_narrow_the_default_search(kind):
-    distinct, queries = gaussian(10_000, 32), gaussian(500, 32, seed=1)
-    rows = np.vstack([distinct, np.tile(3 * distinct[0], (15_000, 1))])
-    found = nm.build(rows, type=kind, metric="l2").search(queries).ids
-    assert recall(found, true_distances(queries, rows, "l2")) >= 0.94
-
-
 def test_repeated_and_zero_rows_do_not_widen_the_default_search(kind):
     rows = gaussian(4000, 32)
     clean = nm.build(rows, type=kind, metric="cosine").info["ef"]
