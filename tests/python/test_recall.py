@@ -47,6 +47,28 @@ def test_a_target_is_met(index, k):
         assert recall(found.ids, TRUTH) >= least_recall(target, k)
 
 
+COPIED = {
+    "each row twice": np.tile(ROWS[:5000], (2, 1)),
+    "one row very often": np.vstack([ROWS[:5000], np.tile(3 * ROWS[0], (7000, 1))]),
+    "few rows very often": np.tile(ROWS[:10], (700, 1)),
+}
+
+
+@pytest.mark.parametrize("kind", ["hnsw", "diskann", "ivf", "rabitq 1 bit"])
+@pytest.mark.parametrize("copied", COPIED)
+def test_copies_do_not_flatter_the_measured_recall(kind, copied):
+    rows = COPIED[copied]
+    index, truth = nm.build(rows, metric="l2", **TYPES[kind]), true_distances(QUERIES, rows, "l2")
+    for k in (1, 10):
+        assert recall(index.search(QUERIES, k).ids, truth) >= least_recall(0.95, k)
+
+
+def test_near_copies_do_not_shrink_the_search_for_one_result():
+    rows = np.tile(ROWS[:5000], (2, 1)) + 1e-4 * gaussian(10_000, 64)
+    found = nm.build(rows, metric="l2", type="ivf").search(QUERIES, 1)
+    assert recall(found.ids, true_distances(QUERIES, rows, "l2")) > 0.9
+
+
 def test_a_lower_target_does_less_work(index):
     low, high = (index.search(QUERIES, recall=target) for target in (0.7, 0.99))
     assert recall(low.ids, TRUTH) < recall(high.ids, TRUTH)
