@@ -59,7 +59,7 @@ COPIED = {
 def test_copies_do_not_flatter_the_measured_recall(kind, copied):
     rows = COPIED[copied]
     index, truth = nm.build(rows, metric="l2", **TYPES[kind]), true_distances(QUERIES, rows, "l2")
-    for k in (1, 10):
+    for k in (1, 10, 20):
         assert recall(index.search(QUERIES, k).ids, truth) >= least_recall(0.95, k)
 
 
@@ -116,13 +116,6 @@ def test_originals_are_read_only_where_codes_fall_short():
 
     assert has_exact_distances("int4")
     assert not has_exact_distances("fp16")
-
-
-@pytest.mark.parametrize("kind", ["hnsw", "ivf"])
-def test_copies_of_rows_do_not_flatter_the_calibration(kind):
-    rows = np.tile(ROWS[:8000], (2, 1))
-    found = nm.build(rows, type=kind, metric="l2").search(QUERIES, k=20)
-    assert recall(found.ids, true_distances(QUERIES, rows, "l2")) >= least_recall(0.95, 20)
 
 
 @pytest.mark.parametrize("kind", ["hnsw", "ivf"])
