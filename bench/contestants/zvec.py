@@ -13,6 +13,7 @@ from bench.data.dense import DenseSet
 
 _FIELD = "vector"
 _LARGEST_INSERT = 1024
+_LARGEST_EF = 2048
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class ZvecHnsw(Contestant):
         collection = zvec.open(str(folder / "index"), zvec.CollectionOption(read_only=True))
 
         def prepare(request: Request) -> Search:
-            param = zvec.HnswQueryParam(ef=request.width, is_using_refiner=True, scale_factor=2)
+            ef = min(request.width or K, _LARGEST_EF)
+            param = zvec.HnswQueryParam(ef=ef, is_using_refiner=True, scale_factor=2)
 
             def one(query: Vectors) -> Any:
                 wrapped = zvec.Query(_FIELD, vector=query, param=param)
