@@ -102,6 +102,17 @@ def results_of(entrants: Iterable[Entrant]) -> SetResults:
     return {entrant.contestant.name: entrant.figures for entrant in entrants}
 
 
+def run_unopposed(
+    contestant: Contestant, work: Callable[[DenseSet], Figures], data: DenseSet, options: Options
+) -> SetResults:
+    """For a suite with no peer. `work` gets a fresh process."""
+    with line_up([contestant], data, options) as entrants:
+        for entrant in entrants:
+            with entrant.attempt():
+                entrant.figures |= entrant.run_alone(work, data)
+    return results_of(entrants)
+
+
 def _search_heat(entrant: Entrant, point: Figures, mode: Mode, limit: float) -> Heat:
     request = Request(point["width"], mode.threads, mode.batch)
     run = partial(entrant.ask, Searcher.time, request, limit, threads=mode.threads)

@@ -12,7 +12,7 @@ from bench.contestants.databases import Documents, NearmostCollection
 from bench.data.dense import DenseSet, load_dense
 from bench.machine import PeakMemory
 from bench.paths import scratch_folder
-from bench.race import line_up, results_of
+from bench.race import run_unopposed
 from bench.suites import Figures, Options, Results, SetResults, Suite
 from bench.tables import megabytes, number, ratio, table
 
@@ -89,12 +89,7 @@ def _measure(data: DenseSet) -> Figures:
 
 
 def measure(source: str, options: Options) -> SetResults:
-    data = load_dense(source)
-    with line_up([OURS], data, options) as entrants:
-        for entrant in entrants:
-            with entrant.attempt():
-                entrant.figures |= entrant.run_alone(_measure, data)
-    return results_of(entrants)
+    return run_unopposed(OURS, _measure, load_dense(source), options)
 
 
 def tables(results: Results) -> list[str]:

@@ -15,7 +15,7 @@ from bench.contestants.databases import Documents, NearmostCollection
 from bench.data.dense import DenseSet, load_dense
 from bench.data.truth import exact_neighbours
 from bench.paths import scratch_folder
-from bench.race import line_up, results_of
+from bench.race import run_unopposed
 from bench.suites import Figures, Options, Results, SetResults, Suite
 from bench.tables import divide, judged, number, ratio, table
 
@@ -26,12 +26,7 @@ OVERHEAD_TARGET, SLOWDOWN_TARGET, RECALL_LOSS_TARGET = 10, 3, 0.02
 
 
 def measure(source: str, options: Options) -> SetResults:
-    data = load_dense(source)
-    with line_up([OURS], data, options) as entrants:
-        for entrant in entrants:
-            with entrant.attempt():
-                entrant.figures |= entrant.run_alone(_measure, data)
-    return results_of(entrants)
+    return run_unopposed(OURS, _measure, load_dense(source), options)
 
 
 def _latencies(call: Callable[[Vectors], object], queries: Vectors, seconds: float) -> Any:
