@@ -34,8 +34,12 @@ struct Tree {
   ~Tree() { empty_out(json, 8); }
 
   static void empty_out(Json& value, int depth) {
-    if (!value.is_structured() || depth == 0) return;
-    for (Json& child : value) empty_out(child, depth - 1);
+    if (depth == 0) return;
+    if (auto* array = value.get_ptr<Json::array_t*>()) {
+      for (Json& child : *array) empty_out(child, depth - 1);
+    } else if (auto* object = value.get_ptr<Json::object_t*>()) {
+      for (auto& [name, child] : *object) empty_out(child, depth - 1);
+    }
     value.clear();
   }
 };
