@@ -46,11 +46,12 @@ ShardLinks::ShardLinks(const StoredRows& rows, const GraphShape& shape, Job& job
     : originals_(find_originals(ColumnIdentity(rows.column), 0, rows.column.size(), job)),
       graph_(plan_graph(shape, originals_, {})) {
   constexpr std::size_t kLeastRowsForCodes = 512;
-  WalkSpace space{rows, graph_.numbering, nullptr};
+  WalkSpace space{rows, {}, nullptr};
   if (rows.column.size() >= kLeastRowsForCodes) {
     space.codec = choose_codec(rows, draw_probes(rows, job), job);
   }
-  graph_ = linked(std::move(graph_), space.covering(rows, job), shape, originals_, job);
+  space = space.covering(rows, job).renumbered(graph_.numbering, job);
+  graph_ = linked(std::move(graph_), space, shape, originals_, nullptr, job);
 }
 
 std::size_t ShardLinks::bytes_per_row(const Codec& codec, const GraphShape& shape) {

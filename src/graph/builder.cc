@@ -10,6 +10,9 @@
 namespace nearmost {
 namespace {
 
+// Where a scan finds the near links, one node in this many is walked to, for the long ones.
+constexpr std::ptrdiff_t kNodesPerSampled = 16;
+
 std::vector<std::uint32_t> twins_so_far(const Graph& graph, std::size_t rows) {
   std::vector<std::uint32_t> next(rows, kNoTwin);
   for (std::size_t i = 0; i < graph.next_twins.size(); ++i)
@@ -74,6 +77,7 @@ Graph link_rows(Graph graph, const LinkRequest& request, Job& job) {
 
   // Random order gives the early nodes, and so the graph, long links.
   Random random(first);
+  std::vector<Node> ascending = nodes;
   random.shuffle(std::span(nodes));
   const auto reaches = [&](Node node, std::size_t level) {
     if (level >= graph.layers.size()) return node < graph.entries;
@@ -98,18 +102,32 @@ Graph link_rows(Graph graph, const LinkRequest& request, Job& job) {
     is_held_out[graph.numbering.node_of(position)] = is_bulk;
   }
 
-  job.begin("linking", nodes.size());
+  const GraphShape& shape = request.shape;
+  // A link's place is a 32-bit number while back links are sorted.
+  const bool scans = request.scan && is_held_out.size() * shape.degree <= UINT32_MAX;
+  const std::size_t width =
+      scans ? std::max(shape.degree, shape.build_width / 2) : shape.build_width;
+  job.begin("linking", nodes.size() + (scans ? nodes.size() / kNodesPerSampled : 0));
   for (std::size_t level = graph.layers.size(); level-- > 0;) {
     // Walks come down through the level above, so its nodes must be in this one first.
     std::vector<Node>& own = members[level];
     std::erase(own, 0);
     const auto others =
         std::ranges::stable_partition(own, [&](Node node) { return reaches(node, level + 1); });
-    builders[level].insert({own.begin(), others.begin()}, true);
     const auto last =
         std::ranges::stable_partition(others, [&](Node node) { return !is_held_out[node]; });
-    builders[level].insert({others.begin(), last.begin()}, false);
-    builders[level].insert({last.begin(), last.end()}, false);
+    builders[level].insert({own.begin(), others.begin()}, true, width);
+    if (scans && level == 0) {
+      const auto sampled = std::clamp(own.begin() + std::ssize(own) / kNodesPerSampled,
+                                      others.begin(), last.begin());
+      builders[level].insert({others.begin(), sampled}, false, width);
+      std::erase_if(ascending,
+                    [&](Node node) { return is_held_out[node] && node != 0 && !reaches(node, 1); });
+      builders[level].link_together(ascending, {own.begin(), sampled}, *request.scan);
+    } else {
+      builders[level].insert({others.begin(), last.begin()}, false, width);
+    }
+    builders[level].insert({last.begin(), last.end()}, false, shape.build_width);
   }
   builders.front().connect_all();
   if (!is_bulk && request.shape.upper_degree == 0) {

@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "base/function_ref.h"
 #include "base/job.h"
+#include "graph/candidates.h"
 #include "graph/graph.h"
 
 namespace nearmost {
@@ -17,6 +19,8 @@ struct LinkRequest {
   std::span<const std::uint32_t> originals;
   const RowIdentity& identity;
   FunctionRef<std::unique_ptr<NodeScorer>()> make_scorer;
+  // If given, a bulk build walks only to a sample of the nodes.
+  std::optional<NearScan> scan{};
 };
 
 enum class Growth : std::uint8_t {

@@ -23,13 +23,16 @@ std::shared_ptr<const DenseGraph> DenseGraph::build(const RowTable& table, const
   const StoredRows& rows = table.representation();
   rows.column.preload(job);
   const std::vector<Probe> probes = draw_probes(rows, job);
-  const CodeChoice choice = choose_codes(rows, probes, job);
   const auto originals = find_originals(ColumnIdentity(rows.column), 0, table.size(), job);
-  Graph graph = plan_graph(shape, originals, choice.cells);
-  const WalkSpace space = WalkSpace{rows, graph.numbering, choice.codec}.covering(rows, job);
+  WalkSpace space = WalkSpace{rows, {}, choose_codec(rows, probes, job)}.covering(rows, job);
+  std::optional<Cells> cells;
+  if (space.codec) cells.emplace(space, probes, shape.build_width, job);
+  Graph graph =
+      plan_graph(shape, originals, cells ? cells->places() : std::vector<std::uint32_t>());
+  space = space.renumbered(graph.numbering, job);
   return std::make_shared<DenseGraph>(
-      linked(std::move(graph), space, shape, originals, job), space, table.ids(),
-      std::lround(1000 * distance_growth(probes, rows.scorer.metric)));
+      linked(std::move(graph), space, shape, originals, cells ? &*cells : nullptr, job), space,
+      table.ids(), std::lround(1000 * distance_growth(probes, rows.scorer.metric)));
 }
 
 std::shared_ptr<const DenseGraph> DenseGraph::open(const RowTable& table, const GraphShape& shape,
@@ -49,7 +52,7 @@ std::shared_ptr<const DenseGraph> DenseGraph::covering(const RowTable& table,
   if (growth == Growth::link) {
     const auto originals =
         find_originals(ColumnIdentity(space.rows.column), graph.linked(), table.size(), job);
-    graph = linked(std::move(graph), space, shape, originals, job);
+    graph = linked(std::move(graph), space, shape, originals, nullptr, job);
   }
   return std::make_shared<DenseGraph>(std::move(graph), space, table.ids(), growth_in_thousandths_);
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "graph/cells.h"
 #include "graph/walk_space.h"
 #include "io/checksum.h"
 
@@ -29,8 +30,8 @@ class ColumnIdentity final : public RowIdentity {
   const Column& column_;
 };
 
-// As link_rows().
+// As link_rows(). A bulk build is quicker if it is given cells.
 Graph linked(Graph graph, const WalkSpace& space, const GraphShape& shape,
-             std::span<const std::uint32_t> originals, Job& job);
+             std::span<const std::uint32_t> originals, const Cells* cells, Job& job);
 
 }  // namespace nearmost

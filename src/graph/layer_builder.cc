@@ -48,35 +48,36 @@ void LayerBuilder::set_links(Node node, Nodes links) const {
   std::fill(std::ranges::copy(links, places.begin()).out, places.end(), node);
 }
 
-void LayerBuilder::walk_to(Node node, bool from_first_node, Worker& worker) const {
+void LayerBuilder::walk_to(Node node, bool from_first_node, std::size_t width,
+                           Worker& worker) const {
   worker.scorer->aim_at_node(node);
   worker.walker.walk(graph_, *worker.scorer,
-                     {.width = shape_.build_width,
-                      .capacity = shape_.build_width,
+                     {.width = width,
+                      .capacity = width,
                       .level = level_,
                       .from_first_node = from_first_node,
                       .excluded = node});
 }
 
-void LayerBuilder::insert(std::span<Node> nodes, bool from_first_node) {
+void LayerBuilder::insert(std::span<Node> nodes, bool from_first_node, std::size_t width) {
   while (!nodes.empty()) {
     const auto batch = nodes.first(std::min(nodes.size(), 1 + inserted_ / kNodesPerBatchNode));
     nodes = nodes.subspan(batch.size());
     // Neighbouring numbers walk through the same nodes, which are then in the cache.
     std::ranges::sort(batch);
-    const std::size_t grain =
-        std::clamp<std::size_t>(batch.size() / 64, 2, 4096 / shape_.build_width + 2);
-    job_.for_ranges(
-        batch.size(), grain, [&](std::size_t begin, std::size_t end, std::size_t number) {
-          Worker& worker = workers_[number];
-          for (const Node node : batch.subspan(begin, end - begin)) {
-            walk_to(node, from_first_node, worker);
-            // No walk can come to this node until its back links are in.
-            set_links(node, worker.pruner.choose(worker.walker.beam().entries(), degree_,
-                                                 shape_.alpha, *worker.scorer));
-          }
-          if (level_ == 0) job_.advance(end - begin);
-        });
+    const std::size_t grain = std::clamp<std::size_t>(batch.size() / 64, 2, 4096 / width + 2);
+    job_.for_ranges(batch.size(), grain,
+                    [&](std::size_t begin, std::size_t end, std::size_t number) {
+                      Worker& worker = workers_[number];
+                      for (const Node node : batch.subspan(begin, end - begin)) {
+                        walk_to(node, from_first_node, width, worker);
+                        worker.candidates.assign(worker.walker.beam().entries());
+                        // No walk can come to this node until its back links are in.
+                        set_links(node, worker.pruner.choose(worker.candidates, degree_,
+                                                             shape_.alpha, *worker.scorer));
+                      }
+                      if (level_ == 0) job_.advance(end - begin);
+                    });
     add_back_links(batch);
     inserted_ += batch.size();
   }
@@ -109,32 +110,94 @@ void LayerBuilder::add_back_links(Nodes batch) {
       sources.clear();
       for (const std::uint32_t i : by_target[slot])
         sources.push_back(static_cast<Node>(edges[own[i]]));
-      add_links(edges[own[by_target[slot].front()]] >> 32, sources, workers_[number]);
+      // Leave some room, or each later back link would cost another pruning.
+      add_links(edges[own[by_target[slot].front()]] >> 32, sources, degree_ - degree_ / 6,
+                workers_[number]);
     }
   });
 }
 
-void LayerBuilder::add_links(Node node, Nodes more, Worker& worker) const {
-  const std::span<Node> places = links_of(node);
-  const std::size_t used = count_links(node, places);
-  if (used + more.size() <= degree_) {
-    std::ranges::copy(more, &places[used]);
-    return;
+// In clustered data all of a node's near candidates lie in its own cluster, and would crowd out the
+// sample's long links. So those are set aside, and get their places back at the end.
+void LayerBuilder::link_together(Nodes nodes, Nodes sample, NearScan scan) {
+  const std::size_t each = degree_ * 3 / 4;
+  std::vector<Node> long_links(sample.size() * each);
+  job_.for_ranges(sample.size(), 256, [&](std::size_t begin, std::size_t end, std::size_t number) {
+    for (std::size_t i = begin; i < end; ++i) {
+      gather(sample[i], {}, workers_[number]);
+      choose_links(sample[i], workers_[number].nodes, each, workers_[number]);
+      std::copy_n(links_of(sample[i]).begin(), each, &long_links[i * each]);
+    }
+  });
+  link_near(nodes, scan);
+  link_back(nodes);
+  job_.for_ranges(sample.size(), 256, [&](std::size_t begin, std::size_t end, std::size_t number) {
+    Worker& worker = workers_[number];
+    std::vector<Node> near;
+    for (std::size_t i = begin; i < end; ++i) {
+      near.assign(links_of(sample[i]).begin(), links_of(sample[i]).end());
+      set_links(sample[i], std::span(long_links).subspan(i * each, each));
+      gather(sample[i], near, worker);
+      set_links(sample[i], std::span(worker.nodes).first(std::min(degree_, worker.nodes.size())));
+    }
+  });
+}
+
+void LayerBuilder::link_near(Nodes nodes, NearScan scan) {
+  const auto link = [&](Node node, Nodes near, std::span<const float> distances,
+                        std::size_t number) {
+    Worker& worker = workers_[number];
+    worker.scorer->prefetch(near, 0);
+    worker.candidates.sort(near, distances.data());
+    set_links(node, worker.pruner.choose(worker.candidates, degree_, shape_.alpha, *worker.scorer));
+    // Only a twin may be left without links.
+    if (near.empty()) links_of(node).front() = 0;
+  };
+  // A greater alpha fills the places from fewer candidates.
+  scan(nodes, shape_.alpha == 1 ? shape_.build_width : ceil_div(3 * shape_.build_width, 4), link);
+}
+
+void LayerBuilder::link_back(Nodes nodes) {
+  Buckets sources(links_, layer_.prefix);
+  job_.for_ranges(nodes.size(), 256, [&](std::size_t begin, std::size_t end, std::size_t number) {
+    for (const Node node : nodes.subspan(begin, end - begin)) {
+      for (std::uint32_t& place : sources[node]) place /= static_cast<std::uint32_t>(degree_);
+      add_links(node, sources[node], degree_, workers_[number]);
+    }
+  });
+}
+
+// Leaves in `worker.nodes` the node's links, and then those of `more` that are neither among them
+// nor the node itself.
+void LayerBuilder::gather(Node node, Nodes more, Worker& worker) const {
+  const Nodes places = links_of(node);
+  std::size_t count = count_links(node, places);
+  worker.nodes.resize(count + more.size());
+  std::copy_n(places.begin(), count, worker.nodes.begin());
+  for (const Node other : more) {
+    std::uint32_t repeats = other == node ? 1 : 0;
+    for (const Node link : places) repeats |= link == other ? 1 : 0;
+    worker.nodes[count] = other;
+    count += 1 - repeats;
   }
-  worker.nodes.assign(places.data(), places.data() + used);
-  worker.nodes.insert(worker.nodes.end(), more.begin(), more.end());
-  worker.scorer->prefetch(worker.nodes, 0);
+  worker.nodes.resize(count);
+}
+
+void LayerBuilder::add_links(Node node, Nodes more, std::size_t most, Worker& worker) const {
+  gather(node, more, worker);
+  if (worker.nodes.size() <= degree_) {
+    set_links(node, worker.nodes);
+  } else {
+    choose_links(node, worker.nodes, most, worker);
+  }
+}
+
+void LayerBuilder::choose_links(Node node, Nodes nodes, std::size_t most, Worker& worker) const {
+  worker.scorer->prefetch(nodes, 0);
   worker.scorer->aim_at_node(node);
-  worker.scorer->score(worker.nodes,
-                       at_least(worker.distances, worker.nodes.size() + simd::kScoreSlack));
-  worker.candidates.clear();
-  for (std::size_t i = 0; i < worker.nodes.size(); ++i) {
-    worker.candidates.emplace_back(worker.distances[i], worker.nodes[i]);
-  }
-  std::sort(worker.candidates.begin(), worker.candidates.end());
-  // Leave some room, or each later back link would cost another pruning.
-  set_links(node, worker.pruner.choose(worker.candidates, degree_ - degree_ / 6, shape_.alpha,
-                                       *worker.scorer));
+  worker.scorer->score(nodes, at_least(worker.distances, nodes.size() + simd::kScoreSlack));
+  worker.candidates.sort(nodes, worker.distances.data());
+  set_links(node, worker.pruner.choose(worker.candidates, most, shape_.alpha, *worker.scorer));
 }
 
 void LayerBuilder::connect_all() {
@@ -169,7 +232,7 @@ void LayerBuilder::attach(Node orphan, const std::vector<bool>& reached) {
   Worker& worker = workers_.front();
   std::optional<Node> nearest;
   for (const bool from_first_node : {false, true}) {
-    walk_to(orphan, from_first_node, worker);
+    walk_to(orphan, from_first_node, shape_.build_width, worker);
     for (const Neighbour entry : worker.walker.beam().entries()) {
       if (!reached[entry.node()]) continue;
       nearest = nearest.value_or(entry.node());

@@ -17,7 +17,7 @@ struct alignas(kCacheLine) Worker {
   Pruner pruner;
   std::vector<Node> nodes;
   std::vector<float> distances;
-  std::vector<Neighbour> candidates;
+  Candidates candidates;
 };
 
 using Workers = std::vector<Worker>;
@@ -32,7 +32,10 @@ class LayerBuilder {
                Job& job);
 
   // Reorders `nodes`.
-  void insert(std::span<Node> nodes, bool from_first_node);
+  void insert(std::span<Node> nodes, bool from_first_node, std::size_t width);
+  // Level 0 only: gives all these nodes their links at once, from what `scan` finds. Only
+  // `sample`, which is part of them, has been inserted.
+  void link_together(Nodes nodes, Nodes sample, NearScan scan);
   // Level 0 only: links in whatever node 0 cannot reach, twins apart.
   void connect_all();
 
@@ -41,9 +44,13 @@ class LayerBuilder {
     return links_.subspan(layer_.slot_of(node) * degree_, degree_);
   }
   void set_links(Node node, Nodes links) const;
-  void walk_to(Node node, bool from_first_node, Worker& worker) const;
+  void walk_to(Node node, bool from_first_node, std::size_t width, Worker& worker) const;
+  void link_near(Nodes nodes, NearScan scan);
+  void link_back(Nodes nodes);
   void add_back_links(Nodes batch);
-  void add_links(Node node, Nodes more, Worker& worker) const;
+  void add_links(Node node, Nodes more, std::size_t most, Worker& worker) const;
+  void gather(Node node, Nodes more, Worker& worker) const;
+  void choose_links(Node node, Nodes nodes, std::size_t most, Worker& worker) const;
   void attach(Node orphan, const std::vector<bool>& reached);
 
   const Graph& graph_;

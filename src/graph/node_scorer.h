@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "simd/node_codes.h"
+#include "graph/tiled_nodes.h"
 
 namespace nearmost {
 
@@ -25,6 +25,8 @@ class NodeScorer {
   virtual void prefetch(Nodes nodes, std::size_t lines) const = 0;
   // `distances` has simd::kScoreSlack places to spare.
   virtual void score(Nodes nodes, float* distances) = 0;
+  // Fills `tiled` and returns true, if that gives the same distances between nodes.
+  virtual bool tile(Nodes /*nodes*/, TiledNodes& /*tiled*/) const { return false; }
 };
 
 // What a build needs to know of the rows to find their exact copies.

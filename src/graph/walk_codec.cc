@@ -94,6 +94,27 @@ void WalkCodec::encode(std::span<float> vectors, std::byte* records) const {
   }
 }
 
+void WalkCodec::encode_projected(Rows projected, std::byte* records) const {
+  for (std::size_t i = 0; i < projected.count(); ++i) {
+    round(projected.row(i), simd::squared_norm(projected.slice(i, 1).values),
+          records + i * shape_.record_bytes());
+  }
+}
+
+void WalkCodec::decode(const std::byte* record, float* projected) const {
+  const std::size_t bytes = shape_.code_bytes();
+  const float scale = load<simd::NodeFactors>(record + bytes).scale;
+  const float middle = shape_.greatest_code() / 2;
+  const auto unpack = [&](int shift, int mask, float* out) {
+    for (std::size_t i = 0; i < bytes; ++i) {
+      out[i] =
+          scale * (static_cast<float>(std::to_integer<int>(record[i]) >> shift & mask) - middle);
+    }
+  };
+  unpack(0, shape_.nibbles ? 15 : 127, projected);
+  if (shape_.nibbles) unpack(4, 15, projected + bytes);
+}
+
 void WalkCodec::round(const float* projected, float squared_norm, std::byte* record) const {
   const std::size_t count = shape_.codes();
   float* padded = at_least(work().padded, simd::padded_size(count));
@@ -157,18 +178,6 @@ simd::NodeQuery WalkCodec::negated_dot_with(std::span<const float> vector, const
   simd::dot_products(vector, {&mean, 1}, &query.base);
   query.base = -query.base;
   return query;
-}
-
-simd::NodeQuery WalkCodec::squared_distance_from(const simd::NodeRecords& records,
-                                                 std::uint32_t node, std::int8_t* weights) const {
-  const auto sum = static_cast<float>(simd::weights_of_node(records, node, weights));
-  const auto own =
-      load<simd::NodeFactors>(records.data + node * records.record_bytes + shape_.code_bytes());
-  return {.weights = weights,
-          .base = own.bias,
-          .bias_weight = 1,
-          .dot_weight = -own.scale,
-          .offset = own.scale * sum * shape_.greatest_code() / 2};
 }
 
 }  // namespace nearmost

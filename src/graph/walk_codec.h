@@ -38,6 +38,9 @@ class WalkCodec {
 
   // Overwrites `vectors`.
   void encode(std::span<float> vectors, std::byte* records) const;
+  // Between records and the space of the codes, which has codes() dimensions.
+  void encode_projected(Rows projected, std::byte* records) const;
+  void decode(const std::byte* record, float* projected) const;
 
   // Subtracts the mean and returns the squared length. `out` is padded.
   float centre(const float* vector, float* out) const;
@@ -50,8 +53,6 @@ class WalkCodec {
                                         std::int8_t* weights) const;
   simd::NodeQuery negated_dot_with(std::span<const float> vector, const float* projected,
                                    std::int8_t* weights) const;
-  simd::NodeQuery squared_distance_from(const simd::NodeRecords& records, std::uint32_t node,
-                                        std::int8_t* weights) const;
 
  private:
   void prepare();

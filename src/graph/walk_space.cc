@@ -56,29 +56,52 @@ WalkSpace WalkSpace::covering(StoredRows all, Job& job) const {
   Buffer records(count * record_bytes);
   Buffer norms(has_norms ? count * sizeof(float) : 0);
   job.begin("encoding", count);
-  // Rows are long and records short, so it is the records that are put out of order.
   job.for_ranges(count, kTogether, [&](std::size_t begin, std::size_t end, std::size_t) {
-    thread_local std::vector<float> vector_scratch;
-    thread_local std::vector<std::byte> record_scratch;
-    float* vectors = at_least(vector_scratch, kTogether * dimension);
-    std::byte* encoded = at_least(record_scratch, kTogether * record_bytes);
-    const auto place_of = [&](std::size_t i) { return numbering.node_of(first + i) - first; };
+    thread_local std::vector<float> scratch;
+    float* vectors = at_least(scratch, kTogether * dimension);
     for (std::size_t i = begin; i < end; ++i) {
       float* vector = vectors + (i - begin) * dimension;
       read_for_walk(space.rows, first + i, vector);
-      if (has_norms) norms.as<float>()[place_of(i)] = simd::squared_norm({vector, dimension});
+      if (has_norms) norms.as<float>()[i] = simd::squared_norm({vector, dimension});
     }
-    if (codec) codec->encode({vectors, (end - begin) * dimension}, encoded);
-    for (std::size_t i = begin; i < end; ++i) {
-      std::copy_n(encoded + (i - begin) * record_bytes, record_bytes,
-                  records.data() + place_of(i) * record_bytes);
-    }
+    if (codec)
+      codec->encode({vectors, (end - begin) * dimension}, records.data() + begin * record_bytes);
     job.advance(end - begin);
   });
   if (codec) space.codes = extended(codes, std::move(records), record_bytes, job);
   if (has_norms)
     space.squared_norms = extended(squared_norms, std::move(norms), sizeof(float), job);
   return space;
+}
+
+WalkSpace WalkSpace::renumbered(const Numbering& numbers, Job& job) const {
+  const auto by_node = [&](const Column& column) -> Column {
+    if (column.size() == 0) return column;
+    const std::size_t bytes = column.row_bytes();
+    Buffer moved(column.bytes());
+    job.for_ranges(column.size(), 1 << 15, [&](std::size_t begin, std::size_t end, std::size_t) {
+      for (std::size_t node = begin; node < end; ++node) {
+        std::copy_n(column.row(numbers.position_of(node)), bytes, moved.data() + node * bytes);
+      }
+    });
+    return {SharedBytes::of(std::move(moved)), bytes};
+  };
+  return {rows, numbers, codec, by_node(codes), by_node(squared_norms)};
+}
+
+simd::NodeRecords WalkSpace::records() const {
+  if (!codec) return {};
+  return {codes.contiguous(), codec->shape().record_bytes(), codec->shape().nibbles};
+}
+
+bool WalkSpace::links_by_l2() const {
+  float least = kInfinity;
+  float greatest = 0;
+  for (std::size_t node = 0; node < squared_norms.size(); ++node) {
+    least = std::min(least, squared_norms.at<float>(node));
+    greatest = std::max(greatest, squared_norms.at<float>(node));
+  }
+  return greatest <= 1.01F * least;
 }
 
 void WalkSpace::save(ContainerContents& contents) const {
@@ -98,14 +121,13 @@ std::size_t WalkSpace::bytes() const {
   return (codec ? codes.bytes() + codec->bytes() : rows.column.bytes()) + squared_norms.bytes();
 }
 
-void WalkScorer::bind(const WalkSpace& space) {
+void WalkScorer::bind(const WalkSpace& space, bool links_by_l2) {
   space_ = &space;
+  links_by_l2_ = links_by_l2;
+  records_ = space.records();
   if (space.codec) {
-    const CodeShape& shape = space.codec->shape();
-    records_ = {space.codes.contiguous(), shape.record_bytes(), shape.nibbles};
-    at_least(weights_, 2 * shape.record_bytes());
+    at_least(weights_, 2 * records_.record_bytes);
   } else {
-    records_ = {};
     row_scorer_ = space.rows.scorer;
     at_least(vector_, row_scorer_.dimension());
   }
@@ -170,14 +192,14 @@ void WalkScorer::aim_at(const Query& query, const float* projected, float square
 
 void WalkScorer::aim_at_node(Node node) {
   const Metric metric = space_->rows.scorer.metric;
-  uses_norms_ = needs_norms(metric);
+  uses_norms_ = !links_by_l2_;
   if (uses_norms_) own_norm_ = space_->squared_norms.at<float>(node);
   if (records_.data != nullptr) {
     space_->codes.row(node);
-    code_query_ = space_->codec->squared_distance_from(records_, node, weights_.data());
+    code_query_ = simd::query_of_node(records_, node, weights_.data());
   } else {
     space_->rows.decode(space_->numbering.position_of(node), vector_.data());
-    row_scorer_.metric = uses_norms_ ? Metric::l2 : metric;
+    row_scorer_.metric = needs_norms(metric) ? Metric::l2 : metric;
     row_query_ = Query({vector_.data(), row_scorer_.dimension()});
   }
 }
@@ -208,6 +230,15 @@ void WalkScorer::score(Nodes nodes, float* distances) {
     simd::score_nodes(records_, code_query_, nodes, distances);
   }
   if (uses_norms_) apply_norms(nodes, distances);
+}
+
+bool WalkScorer::tile(Nodes nodes, TiledNodes& tiled) const {
+  if (records_.data == nullptr || !links_by_l2_) return false;
+  if (!space_->codes.complete()) {
+    for (const Node node : nodes) space_->codes.row(node);
+  }
+  tiled.fill(records_, nodes);
+  return true;
 }
 
 void WalkScorer::score_rows(Nodes nodes, float* distances) {

@@ -23,19 +23,26 @@ struct WalkSpace {
   Column squared_norms{};  // only under inner_product and mips_l2
 
   static WalkSpace open(const Container& container, StoredRows rows, Numbering numbering);
-  // With codes for the rows of `all` that have none yet.
+  // With codes for the rows of `all` that have none yet, whose nodes are their positions.
   WalkSpace covering(StoredRows all, Job& job) const;
+  // The same with these numbers, from one that is numbered by position.
+  WalkSpace renumbered(const Numbering& numbers, Job& job) const;
   void save(ContainerContents& contents) const;
   void preload(Job& job) const;
   // What a walk can touch.
   std::size_t bytes() const;
+  // Empty if there are no codes.
+  simd::NodeRecords records() const;
+  // Whether the distances between nodes are plain L2, but for a common factor.
+  bool links_by_l2() const;
 };
 
 // Graphs are built on squared L2. Under inner_product that is between x / |x|^2, which draws the
 // long vectors, the likely results, into a well-linked core. mips_l2 follows from L2 and the norms.
 class WalkScorer final : public NodeScorer {
  public:
-  void bind(const WalkSpace& space);
+  // `links_by_l2` is the space's, and matters only to distances from a node.
+  void bind(const WalkSpace& space, bool links_by_l2 = true);
   // Binds a scorer for each query and aims it there. Distances are then estimates of the metric's
   // own.
   static void aim_all(const WalkSpace& space, QueryStates queries, std::span<WalkScorer> scorers);
@@ -43,6 +50,7 @@ class WalkScorer final : public NodeScorer {
   void aim_at_node(Node node) override;
   void prefetch(Nodes nodes, std::size_t lines) const override;
   void score(Nodes nodes, float* distances) override;
+  bool tile(Nodes nodes, TiledNodes& tiled) const override;
 
  private:
   void aim_at(const Query& query, const float* projected, float squared_norm);
@@ -54,6 +62,7 @@ class WalkScorer final : public NodeScorer {
   simd::NodeQuery code_query_;
   Scorer row_scorer_;
   Query row_query_;
+  bool links_by_l2_ = true;
   bool uses_norms_ = false;
   float own_norm_ = 0;
   std::vector<std::int8_t> weights_;

@@ -111,7 +111,8 @@ void score_nodes(const NodeRecords& records, const NodeQuery& query,
   }
 }
 
-std::int32_t weights_of_node(const NodeRecords& records, std::uint32_t node, std::int8_t* weights) {
+// A weight is 2 * code - greatest code.
+NodeQuery query_of_node(const NodeRecords& records, std::uint32_t node, std::int8_t* weights) {
   const std::size_t bytes = records.record_bytes;
   const bool nibbles = records.nibbles;
   const std::byte* record = records.data + node * bytes;
@@ -128,7 +129,13 @@ std::int32_t weights_of_node(const NodeRecords& records, std::uint32_t node, std
     put(hn::And(packed, greatest), weights + i);
     if (nibbles) put(high_nibbles(packed), weights + bytes + i);
   }
-  return hn::GetLane(hn::SumOfLanes(I32(), sum));
+  const auto total = static_cast<float>(hn::GetLane(hn::SumOfLanes(I32(), sum)));
+  const auto own = load<NodeFactors>(record + bytes - sizeof(NodeFactors));
+  return {.weights = weights,
+          .base = own.bias,
+          .bias_weight = 1,
+          .dot_weight = -own.scale,
+          .offset = own.scale * total * (nibbles ? 15.0F : 127.0F) / 2};
 }
 
 }  // namespace nearmost::simd::HWY_NAMESPACE
@@ -143,9 +150,9 @@ void score_nodes(const NodeRecords& records, const NodeQuery& query,
   HWY_DYNAMIC_DISPATCH(score_nodes)(records, query, nodes, scores);
 }
 
-HWY_EXPORT(weights_of_node);
-std::int32_t weights_of_node(const NodeRecords& records, std::uint32_t node, std::int8_t* weights) {
-  return HWY_DYNAMIC_DISPATCH(weights_of_node)(records, node, weights);
+HWY_EXPORT(query_of_node);
+NodeQuery query_of_node(const NodeRecords& records, std::uint32_t node, std::int8_t* weights) {
+  return HWY_DYNAMIC_DISPATCH(query_of_node)(records, node, weights);
 }
 
 }  // namespace nearmost::simd

@@ -36,7 +36,7 @@ inline constexpr std::size_t kScoreSlack = 3;
 void score_nodes(const NodeRecords& records, const NodeQuery& query,
                  std::span<const std::uint32_t> nodes, float* scores);
 
-// Makes weights of 2 * code - greatest code from a node's own record, and returns their sum.
-std::int32_t weights_of_node(const NodeRecords& records, std::uint32_t node, std::int8_t* weights);
+// The squared distance from a node. It borrows `weights`, which has room for two records.
+NodeQuery query_of_node(const NodeRecords& records, std::uint32_t node, std::int8_t* weights);
 
 }  // namespace nearmost::simd

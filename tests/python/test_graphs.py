@@ -99,6 +99,13 @@ def test_copies_neither_trap_nor_hide(kind, shuffled):
     )
 
 
+def test_a_walk_finds_its_way_among_many_small_clusters(kind):
+    centres = 3 * gaussian(250, 96, seed=9)
+    rows, queries = np.split(np.tile(centres, (121, 1)) + gaussian(30_250, 96), [30_000])
+    found = nm.build(rows, type=kind, metric="l2").search(queries, ef=60)
+    assert recall(found.ids, true_distances(queries, rows, "l2")) >= 0.95
+
+
 def test_repeated_and_zero_rows_do_not_widen_the_default_search(kind):
     rows = gaussian(4000, 32)
     clean = nm.build(rows, type=kind, metric="cosine").info["ef"]

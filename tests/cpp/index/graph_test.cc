@@ -90,7 +90,9 @@ struct LineScorer final : NodeScorer {
 TEST(Pruner, PassesOverACandidateThatAChosenOneIsNearer) {
   LineScorer line;
   line.places = {1, 2, 20, -30};
-  const std::vector<Neighbour> from_origin = {{1, 0}, {4, 1}, {400, 2}, {900, 3}};
+  const std::vector<float> distances = {400, 1, 900, 4};
+  Candidates from_origin;
+  from_origin.sort(std::vector<Node>{2, 0, 3, 1}, distances.data());
   const auto chosen = [&](std::size_t most, float alpha) {
     Pruner pruner;
     const Nodes nodes = pruner.choose(from_origin, most, alpha, line);

@@ -100,14 +100,15 @@ void check_node_codes(std::size_t record_bytes, bool nibbles, bool extreme) {
   const simd::NodeRecords records{bytes.data(), record_bytes, nibbles};
   auto weights = integers<std::int8_t>((nibbles ? 2 : 1) * record_bytes, -127, 127, extreme);
   auto own = weights;
-  int own_sum = simd::weights_of_node(records, 3, own.data());
+  const simd::NodeQuery from_node = simd::query_of_node(records, 3, own.data());
+  int own_sum = 0;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     const bool is_code = i % record_bytes < code_bytes;
     if (!is_code) weights[i] = 0;
     ASSERT_EQ(own[i], is_code ? 2 * code(3, i) - greatest : 0);
-    own_sum -= own[i];
+    own_sum += own[i];
   }
-  EXPECT_EQ(own_sum, 0);
+  EXPECT_EQ(from_node.offset, -2.0 * own_sum * greatest / 2);
 
   const std::vector<Node> nodes = {6, 0, 3, 3, 1};
   std::vector<float> scores(nodes.size() + simd::kScoreSlack);
