@@ -103,7 +103,7 @@ void DiskWalk::start(const DiskSearch& search, QueryState& state, Job& job) {
   const double rows = kRowsEstimatedFirst * spare * std::sqrt(static_cast<double>(k));
   certain_ranks_ = kLeastRound + (width - k) / kWidthPerCertainRank;
   margin_ = static_cast<float>(kMarginPerDoubling * std::log2(spare));
-  const std::size_t capacity = std::min(width + (state.hidden ? 1 : 0), graph.rows());
+  const std::size_t capacity = std::min(width + state.hidden.size(), graph.rows());
   frontier_.start(graph, search.filter, query_, {k, capacity, static_cast<std::size_t>(rows)}, job);
   state.stats.width = width;
   const bool is_scan = search.filter.rows().active() && frontier_.has_met_all();
@@ -191,7 +191,7 @@ void DiskWalk::take_page(const Wanted& wanted, const std::byte* page) {
     const bool was_wanted = i == wanted.place.index;
     if (!was_wanted && distances_[i] > best.threshold()) continue;
     const auto [id, position] = layout.label_of(vectors_[i], lists.rows());
-    if (position == state_->hidden) continue;
+    if (state_->hides(position)) continue;
     if (search_->filter.rows().allows(id, position)) {
       const Node node = first_node + i;
       best.offer({distances_[i], &best == &candidates_ ? node : position, id});

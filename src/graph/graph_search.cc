@@ -13,6 +13,9 @@ namespace {
 // A walk of width w costs about as much as scanning this many times w rows.
 constexpr double kScannedRowsPerHop = 40;
 
+// The width that keeps recall grows with the rank of the last result to about this power.
+constexpr double kWidthPower = 0.6;
+
 // Estimates err, so a beam keeps more nodes than there are results to find.
 std::size_t spare_for(std::size_t k) { return k + k / 2 + 4; }
 
@@ -20,6 +23,7 @@ std::size_t spare_for(std::size_t k) { return k + k / 2 + 4; }
 
 struct GraphSearch::Workspace {
   Walker walker;
+  std::vector<Node> hidden;
   std::vector<Node> nodes;
   std::vector<Neighbour> eligible;
   std::span<const Neighbour> candidates;
@@ -42,7 +46,10 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
   walk.width = ef;
   walk.results = k;
   if (query.scores_all) walk.growth = 0;
-  if (query.state.hidden) walk.excluded = graph_.numbering.node_of(*query.state.hidden);
+  work->hidden.clear();
+  for (const std::uint32_t position : query.state.hidden)
+    work->hidden.push_back(graph_.numbering.node_of(position));
+  walk.excluded = work->hidden;
 
   for (double share = allowed / rows; share > 0;) {
     if (filter.active()) {
@@ -50,7 +57,7 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
       const double ranks = std::min(rows, (1.25 * static_cast<double>(k) + 2) / share);
       walk.results = static_cast<std::size_t>(ranks);
       walk.width = static_cast<std::size_t>(
-          std::clamp(static_cast<double>(ef) / std::sqrt(share), 2 * ranks, 2 * rows));
+          std::clamp(static_cast<double>(ef) / std::pow(share, kWidthPower), 2 * ranks, 2 * rows));
     }
     if (static_cast<double>(walk.width) > widest) break;
     walk.capacity =
@@ -63,7 +70,7 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
       work->walker.beam().sort();
     }
     // Ranks far past those that the walk was after are not to be trusted.
-    const std::size_t trusted = walk.results + walk.results / 2;
+    const std::size_t trusted = walk.results + walk.results / 5;
     const std::size_t found = keep_eligible(filter, trusted, *work);
     if (found >= k) {
       query.state.stats.plan = Plan::graph;

@@ -56,7 +56,7 @@ void LayerBuilder::walk_to(Node node, bool from_first_node, std::size_t width,
                       .capacity = width,
                       .level = level_,
                       .from_first_node = from_first_node,
-                      .excluded = node});
+                      .excluded = {&node, 1}});
 }
 
 void LayerBuilder::insert(std::span<Node> nodes, bool from_first_node, std::size_t width) {

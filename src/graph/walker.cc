@@ -51,12 +51,18 @@ void Walker::enter(const Graph& graph) {
     std::ranges::transform(beam_.entries(), starts.begin(), &Neighbour::node);
   }
   beam_.reset(options_.capacity);
-  // A graph's only entry cannot be passed over.
-  if (options_.excluded && (count > 1 || options_.excluded != starts[0]))
-    visits_.add({&*options_.excluded, 1});
-  admitted_ = visits_.count();
-  visits_.add(std::span(starts).first(count));
-  admit_visits(visits_.count());
+  const auto start = [&] {
+    admitted_ = visits_.count();
+    visits_.add(std::span(starts).first(count));
+    admit_visits(visits_.count());
+  };
+  // A walk must start somewhere, even if that is excluded.
+  const bool must_start = std::ranges::all_of(std::span(starts).first(count), [&](Node node) {
+    return std::ranges::find(options_.excluded, node) != options_.excluded.end();
+  });
+  if (must_start) start();
+  if (!options_.excluded.empty()) visits_.add(options_.excluded);
+  start();
 }
 
 void Walker::descend(const Layer& layer) {

@@ -23,8 +23,8 @@ struct WalkOptions {
   std::size_t level = 0;
   // Starts at node 0 of that level itself, for when the levels above are not ready.
   bool from_first_node = false;
-  // A node to pass over, as if it were not in the graph.
-  std::optional<Node> excluded{};
+  // Nodes to pass over, as if they were not in the graph.
+  Nodes excluded{};
   // No result depends on these.
   std::size_t prefetch_nodes = SIZE_MAX;
   std::size_t prefetch_lines = 0;

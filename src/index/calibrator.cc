@@ -123,8 +123,10 @@ class Ladder {
     // Probes that all succeed don't prove that every query would.
     const double unseen = 3 / static_cast<double>(k_);
     const double variance = (squares + unseen) / count - step.recall * step.recall;
-    // Two standard errors must not take real recall more than 0.01 below what is promised.
-    const double doubt = std::max(0.0, 2 * std::sqrt(variance / count) - 0.01);
+    // Two standard errors must not take real recall more than 0.01 below what is promised. A caller
+    // who calibrates has odd queries, whose recall varies more than a sample shows.
+    const double doubt =
+        std::max(0.0, 2 * std::sqrt(variance / count) - (probes_.are_rows() ? 0.01 : 0.003));
     step.assured_recall = std::max(0.0, std::floor(1e4 * (step.recall - doubt)) / 1e4);
     return step;
   }
@@ -227,7 +229,7 @@ RecallCurves calibrate_on_queries(const Engine& engine, const SparseBuffer& quer
   for (const std::size_t usual : kMeasuredKs) {
     const std::size_t k = std::min(usual, known);
     // More results a query make its recall steadier.
-    measured.curves.push_back(Ladder(engine, probes, k <= 10 ? 4096 : 256, k, job).climb());
+    measured.curves.push_back(Ladder(engine, probes, k <= 10 ? 4096 : 1024, k, job).climb());
     if (k == known) break;
   }
   if (!truth.empty() && measured.curves.back().points.back().recall < 0.02) {

@@ -1,6 +1,7 @@
 #include "index/probe_set.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "graph/held_out.h"
@@ -39,7 +40,7 @@ void ProbeSet::search(const Engine& engine, std::span<const std::uint32_t> which
       } else {
         states[i]->start(Query({&queries_.values[probe * dimension], dimension}), k);
       }
-      if (hides_rows) states[i]->hidden = probes_[probe].first_copy;
+      if (hides_rows) states[i]->hidden = probes_[probe].hidden;
     }
     SearchOptions options{.k = static_cast<std::int64_t>(k)};
     prepare(options, states);
@@ -53,30 +54,47 @@ void ProbeSet::search(const Engine& engine, std::span<const std::uint32_t> which
 }
 
 void ProbeSet::Probe::learn(std::span<const Hit> hits, std::size_t k, bool may_have_more) {
+  // A near copy is this much nearer than the last hit, in squared distance.
+  constexpr float kNearShare = 0.05F;
   const auto own = std::ranges::find(hits, position, &Hit::position);
-  if (own != hits.end()) own_distance = own->distance;
-  first_copy = position;
+  const auto is_copy = [&](const Hit& hit) {
+    return own != hits.end() && std::abs(hit.distance - own->distance) <=
+                                    kNearShare * (hits.back().distance - own->distance);
+  };
+  hidden.clear();
   neighbours.clear();
+  if (position) hidden.push_back(*position);
   for (const Hit& hit : hits) {
-    if (hit.distance == own_distance) {
-      first_copy = std::min(*first_copy, hit.position);
+    if (hit.position == position) continue;
+    if (is_copy(hit)) {
+      hidden.push_back(hit.position);
     } else {
       neighbours.push_back(hit);
     }
   }
-  copies = own_distance ? hits.size() - neighbours.size() - 1 : 0;
+  std::ranges::sort(hidden);
   // Where all the hits tie, the row itself may be the next.
   is_crowded =
       position && may_have_more &&
-      (own_distance ? neighbours.size() < k : hits.front().distance == hits.back().distance);
+      (own != hits.end() ? neighbours.size() < k : hits.front().distance == hits.back().distance);
+}
+
+// Near copies show only beside a row that is not one, so a search must have room for them all.
+std::size_t ProbeSet::usual_hidden() const {
+  std::vector<std::size_t> counts;
+  for (const Probe& probe : probes_) {
+    if (!probe.is_crowded && !probe.hidden.empty()) counts.push_back(probe.hidden.size());
+  }
+  std::ranges::sort(counts);
+  return counts.empty() ? 1 : counts[counts.size() * 9 / 10];
 }
 
 void ProbeSet::learn_truth(const Engine& oracle, std::span<const std::uint32_t> which,
                            std::size_t k, Prepare prepare, Job& job) {
   constexpr std::size_t kMostCopies = 512;
   std::vector<std::uint32_t> left(which.begin(), which.end());
-  for (std::size_t spare = 1; spare <= kMostCopies; spare *= 8) {
-    const std::size_t asked = k + (probes_.front().position ? spare : 0);
+  for (std::size_t spare = usual_hidden(); spare <= kMostCopies; spare *= 8) {
+    const std::size_t asked = k + (are_rows() ? spare : 0);
     const auto learn = [&](std::uint32_t probe, QueryState& state) {
       const std::span<const Hit> hits = state.best.sort();
       probes_[probe].learn(hits, k, hits.size() == asked);
@@ -118,7 +136,7 @@ std::size_t ProbeSet::Probe::count_right(std::span<const Hit> hits, std::size_t 
       if (known == neighbours.end()) return false;
       hit = *known;
     }
-    return hit.distance <= reach && hit.distance != own_distance && hit.position != position;
+    return hit.distance <= reach && !std::ranges::binary_search(hidden, hit.position);
   });
   return std::min<std::size_t>(right, k);
 }
@@ -135,15 +153,12 @@ std::vector<ProbeSet::Outcome> ProbeSet::judge(std::span<const std::uint32_t> wh
     outcomes[probe] = {probes_[probe].count_right(state.best.unordered(), k, are_exact),
                        state.stats.rows_scanned};
   };
-  // What cannot be hidden takes places of its own. A dense graph has one node for all the copies.
+  // What cannot be hidden takes places of its own.
   const SearchKind kind = engine_.search_kind();
   const bool hides_rows = kind.walks_graph || kind.reads_sectors;
-  const bool hides_copies = kind.walks_graph && !engine_.is_sparse();
   std::map<std::size_t, std::vector<std::uint32_t>> by_spare;
   for (const std::uint32_t probe : which) {
-    const Probe& own = probes_[probe];
-    by_spare[(own.position && !hides_rows ? 1 : 0) + (hides_copies ? 0 : own.copies)].push_back(
-        probe);
+    by_spare[hides_rows ? 0 : probes_[probe].hidden.size()].push_back(probe);
   }
   for (const auto& [spare, some] : by_spare) {
     search(engine_, some, k + spare, hides_rows, set_up, count, job);

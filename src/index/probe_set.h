@@ -14,13 +14,14 @@ namespace nearmost {
 // Queries for one index with their true neighbours, by which a search's recall is judged.
 class ProbeSet {
  public:
-  // Rows drawn at random. Each is hidden from its own search along with its copies, which a real
-  // query wouldn't have.
+  // Rows drawn at random. Each is hidden from its own search along with its copies and near
+  // copies, which a real query may not have.
   static ProbeSet of_rows(const Engine& engine, Job& job);
   // Checked queries. Dense ones use only `queries.values`.
   ProbeSet(const Engine& engine, SparseBuffer queries);
 
   std::size_t size() const { return probes_.size(); }
+  bool are_rows() const { return probes_.front().position.has_value(); }
 
   // Sets up one search, given the k that is really asked for.
   using Prepare = FunctionRef<void(SearchOptions& options, QueryStates queries)>;
@@ -44,11 +45,9 @@ class ProbeSet {
 
  private:
   struct Probe {
-    // Where the probe is a row: its position, and that of the first exact copy of it.
+    // Where the probe is a row: its position, and in order that and those of its copies.
     std::optional<std::uint32_t> position;
-    std::optional<std::uint32_t> first_copy;
-    std::optional<float> own_distance;
-    std::size_t copies = 0;
+    std::vector<std::uint32_t> hidden;
     bool is_crowded = false;  // by its copies, so that it has too few other neighbours
     // The true neighbours, nearest first: as they were found, or as the caller named them.
     std::vector<Hit> neighbours;
@@ -58,6 +57,7 @@ class ProbeSet {
     std::size_t count_right(std::span<const Hit> hits, std::size_t k, bool are_exact) const;
   };
 
+  std::size_t usual_hidden() const;
   void search(const Engine& engine, std::span<const std::uint32_t> which, std::size_t k,
               bool hides_rows, Prepare prepare, FunctionRef<void(std::uint32_t, QueryState&)> take,
               Job& job) const;

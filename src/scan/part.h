@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -40,8 +40,9 @@ struct alignas(kCacheLine) QueryState {
   float list_margin = 0;
   // The share of its first list that the filter allows, if the ScanFilter asks for that.
   float first_list_share = 0;
-  // The position of a row that stands in as this query. A graph walk must not pass through it.
-  std::optional<std::uint32_t> hidden;
+  // The ascending positions of a row that stands in as this query, and of its copies. A graph walk
+  // must not pass through them.
+  std::span<const std::uint32_t> hidden;
   // Left until the scan's end, when the threshold is tightest. Their parts must live until then.
   std::vector<Candidate> postponed;
   // Whether these were scored depends on the order of the scan, so they set no threshold.
@@ -52,10 +53,12 @@ struct alignas(kCacheLine) QueryState {
     best.reset(k, radius);
     stats = {};
     list_margin = first_list_share = 0;
-    hidden.reset();
+    hidden = {};
     postponed.clear();
     doubted.clear();
   }
+
+  bool hides(std::uint32_t position) const { return std::ranges::binary_search(hidden, position); }
 
   // Takes over what another thread found for the same query.
   void absorb(const QueryState& other) {

@@ -98,7 +98,7 @@ void SparseGraph::offer_shortlisted(SparseVector query, SparseScorer& scorer, Qu
   positions.clear();
   shortlists_.append_rows(query, 1 + kRowsPerHop * walk.width / (query.size() + 1), positions);
   std::erase_if(positions, [&](std::uint32_t position) {
-    return position >= ids_.size() || position == state.hidden ||
+    return position >= ids_.size() || state.hides(position) ||
            (filter.active() && !filter.allows(ids_[position], position));
   });
   state.stats.rows_scanned += positions.size();

@@ -49,6 +49,9 @@ def test_a_target_is_met(index, k):
 
 COPIED = {
     "each row twice": np.tile(ROWS[:5000], (2, 1)),
+    "each row 20 times": np.tile(ROWS[:1000], (20, 1)),
+    "a near copy of each row": np.tile(ROWS[:5000], (2, 1)) + 1e-4 * gaussian(10_000, 64),
+    "20 near copies of each row": np.tile(ROWS[:1000], (20, 1)) + 1e-2 * gaussian(20_000, 64),
     "one row very often": np.vstack([ROWS[:5000], np.tile(3 * ROWS[0], (7000, 1))]),
     "few rows very often": np.tile(ROWS[:10], (700, 1)),
 }
@@ -61,12 +64,6 @@ def test_copies_do_not_flatter_the_measured_recall(kind, copied):
     index, truth = nm.build(rows, metric="l2", **TYPES[kind]), true_distances(QUERIES, rows, "l2")
     for k in (1, 10, 20):
         assert recall(index.search(QUERIES, k).ids, truth) >= least_recall(0.95, k)
-
-
-def test_near_copies_do_not_shrink_the_search_for_one_result():
-    rows = np.tile(ROWS[:5000], (2, 1)) + 1e-4 * gaussian(10_000, 64)
-    found = nm.build(rows, metric="l2", type="ivf").search(QUERIES, 1)
-    assert recall(found.ids, true_distances(QUERIES, rows, "l2")) > 0.9
 
 
 def test_a_lower_target_does_less_work(index):
