@@ -7,6 +7,10 @@
 
 #include "base/arithmetic.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace nearmost {
 namespace {
 
@@ -46,6 +50,12 @@ void Buffer::Release::operator()(std::byte* memory) const {
   } else {
     ::operator delete(memory, std::align_val_t{kCacheLine});
   }
+}
+
+void release_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 SharedBytes SharedBytes::of(Buffer buffer) {

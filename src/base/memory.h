@@ -41,6 +41,9 @@ class Buffer {
   std::unique_ptr<std::byte, Release> memory_;
 };
 
+// Hands back what the allocator has kept of freed memory, where that can be asked for.
+void release_freed_memory();
+
 // Read-only bytes together with whatever keeps them alive.
 struct SharedBytes {
   std::span<const std::byte> bytes;

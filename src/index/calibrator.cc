@@ -181,6 +181,8 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   job.begin("calibrating", 0);
   ProbeSet probes = ProbeSet::of_rows(engine, job);
   learn_exactly(engine, probes, numbers(0, kExactProbes), hundred, job);
+  // A disk index keeps to a budget, half of which its codes are about to take.
+  if (engine.search_kind().reads_sectors) release_freed_memory();
   // Without curves, searches scan.
   if (probes.usable(kExactProbes).size() < kLeastProbes) return {};
   RecallCurve widest = Ladder(engine, probes, kExactProbes, hundred, job).climb();
