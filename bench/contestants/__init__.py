@@ -23,6 +23,8 @@ class Request:
     threads: int = 1
     batch: bool = False
     allowed: Ids | None = None
+    # Heeded by nearmost, Faiss and SymphonyQG.
+    k: int = K
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,8 @@ class Faiss(Contestant):
 
         def prepare(request: Request) -> Search:
             self.library().omp_set_num_threads(request.threads)
-            params = self.parameters(index, request)
-            return Search(lambda queries: index.search(queries, K, params=params), itemgetter(1))
+            params, k = self.parameters(index, request), request.k
+            return Search(lambda queries: index.search(queries, k, params=params), itemgetter(1))
 
         return prepare
 

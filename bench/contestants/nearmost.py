@@ -36,15 +36,15 @@ class Nearmost(Contestant):
 
         # Keywords are spelled out, as a user's are: unpacking a dict would add to each call.
         def prepare(request: Request) -> Search:
-            width, threads = request.width, request.threads
+            k, width, threads = request.k, request.width, request.threads
             if request.allowed is not None:
                 allowed = nm.Filter(request.allowed)
-                return Search(lambda queries: search(queries, k=K, filter=allowed, threads=threads))
+                return Search(lambda queries: search(queries, k=k, filter=allowed, threads=threads))
             if width is None:
-                return Search(lambda queries: search(queries, k=K, threads=threads))
+                return Search(lambda queries: search(queries, k=k, threads=threads))
             if self.type.startswith("ivf"):
-                return Search(lambda queries: search(queries, k=K, nprobe=width, threads=threads))
-            return Search(lambda queries: search(queries, k=K, ef=width, threads=threads))
+                return Search(lambda queries: search(queries, k=k, nprobe=width, threads=threads))
+            return Search(lambda queries: search(queries, k=k, ef=width, threads=threads))
 
         return prepare
 

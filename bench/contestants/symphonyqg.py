@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.contestants import Contestant, K, OpenIndex, Request, Save, Search
+from bench.contestants import Contestant, OpenIndex, Request, Save, Search
 from bench.data.dense import DenseSet
 
 
@@ -27,9 +27,9 @@ class SymphonyQg(Contestant):
         search = self.library().SymqgIndex.load(folder / "index").search
 
         def prepare(request: Request) -> Search:
-            ef, threads = request.width, request.threads
+            k, ef, threads = request.k, request.width, request.threads
             if threads == 1:
-                return Search(lambda queries: search(queries, K, ef))
-            return Search(lambda queries: search(queries, K, ef, num_threads=threads))
+                return Search(lambda queries: search(queries, k, ef))
+            return Search(lambda queries: search(queries, k, ef, num_threads=threads))
 
         return prepare

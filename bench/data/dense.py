@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.arrays import Vectors
 from bench.data import dense_recipes
-from bench.data.truth import Truth, exact_neighbours
+from bench.data.truth import TRUTH_DEPTH, Truth, exact_neighbours
 from bench.paths import CACHE, filling
 
 _RECIPES: dict[str, tuple[Callable[[], tuple[Vectors, Vectors]], str]] = {
@@ -79,9 +79,15 @@ def _make(name_or_path: str, folder: Path) -> None:
         base, queries, metric = _read_hdf5(name_or_path)
     else:
         raise SystemExit(f"{name_or_path} is neither an HDF5 file nor one of {', '.join(_RECIPES)}")
+    save_dense(base, queries, metric, folder)
+
+
+def save_dense(
+    base: Vectors, queries: Vectors, metric: str, folder: Path, depth: int = TRUTH_DEPTH
+) -> None:
     if metric == "cosine":
         base, queries = _unit_rows(base), _unit_rows(queries)
-    exact_neighbours(base, queries, metric).save(folder)
+    exact_neighbours(base, queries, metric, depth).save(folder)
     (folder / "metric.txt").write_text(metric)
     np.save(folder / "base.npy", base)
     np.save(folder / "queries.npy", queries)

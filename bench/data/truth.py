@@ -32,13 +32,13 @@ class Truth:
         count, k = found.shape
         last = self.distances[:count, k - 1 : k]
         correct = self.distances[:count] <= last + 1e-12 * np.abs(last)
-        returned = (self.ids[:count, :, None] == found[:, None, :]).any(axis=2)
+        returned = np.array([np.isin(*pair) for pair in zip(self.ids, found, strict=False)])
         return float((correct & returned).sum(axis=1).clip(max=k).mean() / k)
 
 
-def smallest(distances: Distances) -> Truth:
+def smallest(distances: Distances, depth: int = TRUTH_DEPTH) -> Truth:
     """The best columns in each row of a matrix of distances."""
-    depth = min(TRUTH_DEPTH, distances.shape[1])
+    depth = min(depth, distances.shape[1])
     ids = np.argpartition(distances, depth - 1, axis=1)[:, :depth]
     kept = np.take_along_axis(distances, ids, axis=1)
     order = np.lexsort((ids, kept))
@@ -49,7 +49,9 @@ def joined(parts: list[Truth]) -> Truth:
     return Truth(np.vstack([p.ids for p in parts]), np.vstack([p.distances for p in parts]))
 
 
-def exact_neighbours(base: Vectors, queries: Vectors, metric: str) -> Truth:
+def exact_neighbours(
+    base: Vectors, queries: Vectors, metric: str, depth: int = TRUTH_DEPTH
+) -> Truth:
     rows, targets = _as_doubles(base, metric), _as_doubles(queries, metric)
     squared_norms = np.einsum("ij,ij->i", rows, rows)
     parts = []
@@ -58,7 +60,7 @@ def exact_neighbours(base: Vectors, queries: Vectors, metric: str) -> Truth:
         distances = (-2 * targets[start : start + _QUERIES_AT_ONCE]) @ rows.T
         if metric == "l2":
             distances += squared_norms
-        parts.append(smallest(distances))
+        parts.append(smallest(distances, depth))
     return joined(parts)
 
 

@@ -81,7 +81,10 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
     share = std::min(share / 2, (static_cast<double>(found) + 0.5) / static_cast<double>(trusted));
   }
   query.state.stats.plan = filter.active() ? Plan::filtered_scan : Plan::scan;
-  scan(query, (filter.active() ? std::min(ef, 4 * k) + 8 : ef) + 2 * spare_for(k), filter, *work);
+  // A scan misses no node, so it keeps only as many as its estimates' errors call for.
+  const std::size_t kept =
+      std::max(std::min(ef, 4 * k) + 8, filter.active() ? 0 : ef / (query.scores_all ? 1 : 8));
+  scan(query, kept + 2 * spare_for(k), filter, *work);
   work->candidates = work->walker.beam().entries();
   score(query, {}, false, *work);
 }

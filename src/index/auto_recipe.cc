@@ -1,7 +1,6 @@
 #include "index/auto_recipe.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "graph/probes.h"
 #include "index/catalog.h"
@@ -13,6 +12,8 @@ namespace {
 constexpr std::size_t kSampleRows = 4096;
 // Up to this many values, a scan is as quick as a walk.
 constexpr double kMostValuesToScan = 1 << 18;
+// A row costs a scan no less than one of this many values.
+constexpr double kLeastRowCost = 64;
 
 // In how many directions the rows spread around each other: the squared distance to a row's n-th
 // neighbour grows as n^(2 / that). It is 0 where the sample cannot tell.
@@ -67,17 +68,16 @@ class AutoRecipe final : public Recipe {
   OptionMap type_for(double rows, double spread) const {
     const auto dimension = static_cast<double>(dimension_);
     const auto budget = static_cast<double>(budget_);
-    // About how many rows a walk scores for the default recall. A scan does four for each.
-    const double walked = 100 * std::exp(spread / 9);
-    const bool fits = 5 * dimension * rows <= budget;
-    if (rows * dimension <= kMostValuesToScan || (fits && rows < 4 * walked)) {
-      return {{"type", "flat"}};
-    }
+    if (rows * std::max(dimension, kLeastRowCost) <= kMostValuesToScan) return {{"type", "flat"}};
+    OptionMap lists = {{"type", "ivf"}, {"expected-vector-count", fmt::format("{:.0f}", rows)}};
+    // The nearest list or two then hold a query's neighbours, and short rows are quick to scan.
+    const bool is_thin = spread > 0 && spread < 6 && dimension <= 16;
+    if (is_thin && 5 * dimension * rows <= budget) return lists;
     // Links and walking codes stay in memory, and the originals in a mapped file.
     if (rows * (200 + dimension / 2) <= budget) return {{"type", "vamana"}};
     // What its build keeps for each row, and its shortest codes.
     if (rows * (64 + dimension / 8) <= budget) return {{"type", "diskann"}};
-    return {{"type", "ivf"}, {"expected-vector-count", fmt::format("{:.0f}", rows)}};
+    return lists;
   }
 
   OptionMap choose(std::uint64_t rows, double spread) const {

@@ -44,6 +44,17 @@ IdFilter::IdFilter(std::vector<std::uint64_t> bits) : bits_(std::move(bits)) {
 IdFilter::IdFilter(std::unique_ptr<const SparseIds> ids)
     : sparse_(std::move(ids)), count_(sparse_->count()) {}
 
+std::uint64_t IdFilter::allowed_from(std::uint64_t first, std::size_t count) const {
+  if (sparse_) {
+    return bits_where(count, [&](std::size_t i) {
+      return sparse_->contains(static_cast<std::int64_t>(first + i));
+    });
+  }
+  const auto word = [&](std::size_t index) { return index < bits_.size() ? bits_[index] : 0; };
+  const __uint128_t two = __uint128_t{word(first / 64 + 1)} << 64 | word(first / 64);
+  return static_cast<std::uint64_t>(two >> (first % 64)) & (~std::uint64_t{0} >> (64 - count));
+}
+
 void IdFilter::for_each(FunctionRef<void(std::int64_t)> visit) const {
   if (sparse_) sparse_->for_each(visit);
   for (std::size_t word = 0; word < bits_.size(); ++word) {

@@ -12,6 +12,14 @@
 
 namespace nearmost {
 
+// Bit i is test(i), for i below `count`.
+template <class Test>
+std::uint64_t bits_where(std::size_t count, const Test& test) {
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < count; ++i) bits |= std::uint64_t{test(i)} << i;
+  return bits;
+}
+
 // Allowed ids that are too scattered for a plain bit set.
 class SparseIds {
  public:
@@ -34,6 +42,9 @@ class IdFilter {
     if (word < bits_.size()) return ((bits_[word] >> (id & 63)) & 1) != 0;
     return sparse_ && sparse_->contains(id);
   }
+
+  // Bit i is set if it allows first + i, for i below `count`, which is 1 to 64.
+  std::uint64_t allowed_from(std::uint64_t first, std::size_t count) const;
 
   std::optional<std::uint64_t> count() const { return count_; }
   // Needs a known count.

@@ -52,10 +52,7 @@ class TopK {
   std::span<const Hit> unordered() const { return hits_; }
 
   // Best first. Only reset() may follow.
-  std::span<const Hit> sort() {
-    std::sort(hits_.begin(), hits_.end());
-    return hits_;
-  }
+  std::span<const Hit> sort();
 
  private:
   void replace_worst(const Hit& hit) {

@@ -38,7 +38,7 @@ struct BoundedPart::Workspace {
 };
 
 void BoundedPart::scan(QueryStates queries, const ScanFilter& filter) const {
-  if (filter.narrow) {
+  if (filter.narrow || (filter.narrow_for_one && queries.size() == 1)) {
     plain_.scan(queries, filter);
     return;
   }

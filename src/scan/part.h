@@ -87,11 +87,15 @@ struct ScanFilter {
   RowFilter rows;
   // So few rows pass that it is cheaper to test them all first than to scan them all first.
   bool narrow = false;
+  // For one query, the allowed rows are fewer bytes than the 4-bit codes of all.
+  bool narrow_for_one = false;
   bool measures_share = false;
 
   ScanFilter() = default;
   ScanFilter(const RowFilter& filter, std::uint64_t row_count)
-      : rows(filter), narrow(filter.count().value_or(row_count) < row_count / 16) {}
+      : rows(filter),
+        narrow(filter.count().value_or(row_count) < row_count / 16),
+        narrow_for_one(filter.count().value_or(row_count) < row_count / 8) {}
 };
 
 // States that are kept between calls, for their buffers.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "scan/bounded_part.h"
 
@@ -13,26 +14,43 @@ float RowRun::share_allowed(const RowFilter& filter, std::size_t rows) const {
   return static_cast<float>(allowed) / static_cast<float>(std::max<std::size_t>(rows, 1));
 }
 
+std::uint64_t RowRun::passing_from(const RowFilter& filter, std::size_t first,
+                                   std::size_t count) const {
+  if (filter.positions == nullptr && ids.bytes.empty() && positions.bytes.empty()) {
+    return filter.ids->allowed_from(first_position + first, count);
+  }
+  return bits_where(count, [&](std::size_t i) { return passes(filter, first + i); });
+}
+
 void RowPart::scan(QueryStates queries, const ScanFilter& filter) const {
   constexpr std::size_t kStreams = 4;
   constexpr std::size_t kMostRows = 240;
+  constexpr std::size_t kTestedTogether = 64;
   // Several queries share each stretch of rows while it is in the cache.
   const std::size_t stretch =
       std::clamp<std::size_t>((128 << 10) / run_.scorer.codec->row_bytes(), 16, kMostRows);
-  std::array<const std::byte*, kMostRows> pointers;
-  std::array<std::uint32_t, kMostRows> indexes;
-  std::array<float, kMostRows> distances;
+  std::array<const std::byte*, kMostRows + kTestedTogether> pointers;
+  std::array<std::uint32_t, kMostRows + kTestedTogether> indexes;
+  std::array<float, kMostRows + kTestedTogether> distances;
   const std::size_t total = rows();
   // Memory serves several distant streams faster than one, so rows are taken from each in turn.
   const std::size_t stream_rows = ceil_div(total, kStreams);
-  for (std::size_t step = 0; step < stream_rows;) {
+  const std::size_t steps = filter.rows.active() ? ceil_div(total, kTestedTogether) : stream_rows;
+  for (std::size_t step = 0; step < steps;) {
     std::size_t count = 0;
-    for (; step < stream_rows && count + kStreams <= stretch; ++step) {
-      for (std::size_t row = step; row < total; row += stream_rows) {
-        if (!run_.passes(filter.rows, row)) continue;
-        pointers[count] = run_.row(row);
-        indexes[count++] = row;
+    const auto take = [&](std::size_t row) {
+      pointers[count] = run_.row(row);
+      indexes[count++] = row;
+    };
+    for (; step < steps && count + kStreams <= stretch; ++step) {
+      if (!filter.rows.active()) {
+        for (std::size_t row = step; row < total; row += stream_rows) take(row);
+        continue;
       }
+      const std::size_t first = step * kTestedTogether;
+      std::uint64_t left =
+          run_.passing_from(filter.rows, first, std::min(kTestedTogether, total - first));
+      for (; left != 0; left &= left - 1) take(first + std::countr_zero(left));
     }
     for (QueryState* state : queries) {
       run_.scorer.score(state->query, std::span(pointers).first(count), distances.data());

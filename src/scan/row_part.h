@@ -35,6 +35,8 @@ struct RowRun {
     const Hit labels = hit(index, 0);
     return filter.allows(labels.id, labels.position);
   }
+  // A bit for each of up to 64 rows.
+  std::uint64_t passing_from(const RowFilter& filter, std::size_t first, std::size_t count) const;
   // Of the first `rows`.
   float share_allowed(const RowFilter& filter, std::size_t rows) const;
 };
