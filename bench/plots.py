@@ -4,16 +4,22 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.curves import RECALL_TARGETS, nines
+from bench.curves import RECALL_TARGETS, nines, qps_at
 from bench.race import Mode
-from bench.suites import Figures, Results
-from bench.tables import dig, family
+from bench.suites import Figures, Results, SetResults
+from bench.tables import dig, family, most
 
 
 def measured_points(figures: Figures, mode: Mode) -> list[tuple[float, float]]:
     """(recall, queries a second) at each width that was timed."""
     points = ((point["recall"], dig(point, mode.key, "qps")) for point in figures.get("points", []))
     return [(recall, qps) for recall, qps in points if qps]
+
+
+def best_qps(contestants: SetResults, prefix: str, mode: Mode, recall: float) -> float | None:
+    """Of the variants whose names start so."""
+    variants = family(contestants, prefix).values()
+    return most(qps_at(measured_points(figures, mode), recall) for figures in variants)
 
 
 def plot_curves(results: Results, families: Sequence[str], mode: Mode, path: Path) -> None:

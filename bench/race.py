@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from bench.cache import index_bytes
+from bench.cache import index_bytes, index_folder
 from bench.contestants import Contestant, Request
+from bench.curves import widths_around_targets
 from bench.data.dense import DenseSet
 from bench.entrant import Entrant
 from bench.machine import CORES
@@ -96,6 +97,31 @@ def race_points(entrants: Sequence[Entrant], modes: Iterable[Mode], limit: float
             with entrant.attempt():
                 entrant.figures |= entrant.ask(Searcher.footprint)
                 entrant.figures["file_bytes"] = index_bytes(entrant.folder)
+
+
+def race_groups(
+    groups: Sequence[tuple[list[Contestant], Sequence[int]]],
+    data: DenseSet,
+    options: Options,
+    modes: Iterable[Mode],
+) -> SetResults:
+    """Times the widths around each recall target. Those in a group differ only in how they search,
+    and share the first one's index and a ladder of widths."""
+    group_of = {member.name: (group[0], ladder) for group, ladder in groups for member in group}
+    with line_up((member for group, _ in groups for member in group), data, options) as entrants:
+        for entrant in entrants:
+            with entrant.attempt():
+                builder, ladder = group_of[entrant.contestant.name]
+                if builder is entrant.contestant:
+                    provide_index(entrant, options)
+                entrant.folder = index_folder(builder, data)
+                if not options.prepare:
+                    curve = widths_around_targets(entrant.recall, ladder)
+                    entrant.figures["points"] = [
+                        {"width": width, "recall": recall} for width, recall in curve.items()
+                    ]
+        race_points(entrants, modes, limit=0.04)
+    return results_of(entrants)
 
 
 def results_of(entrants: Iterable[Entrant]) -> SetResults:

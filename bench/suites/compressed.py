@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 
-from bench.cache import index_folder
 from bench.contestants import Contestant
 from bench.contestants.compressed import (
     FaissCompressed,
@@ -13,12 +12,12 @@ from bench.contestants.compressed import (
     Scann,
 )
 from bench.contestants.nearmost import Nearmost
-from bench.curves import RECALL_TARGETS, qps_at, widths_around_targets
+from bench.curves import RECALL_TARGETS
 from bench.data.dense import DenseSet, load_dense
-from bench.plots import measured_points
-from bench.race import BATCH, ONE, Mode, line_up, provide_index, race_points, results_of
+from bench.plots import best_qps
+from bench.race import BATCH, ONE, Mode, race_groups
 from bench.suites import Options, Results, SetResults, Suite
-from bench.tables import divide, family, least, mean_ratio, most, number, ratio, table
+from bench.tables import divide, least, mean_ratio, most, number, ratio, table
 
 OURS = ("nearmost-exact", "nearmost-rabitq")
 PEERS = ("faiss-pq", "faiss-rabitq", "rabitqlib", "scann")
@@ -26,8 +25,7 @@ MODES = (ONE, BATCH)
 NPROBE_LADDER = (1, 2, 3, *(round(4 * 2 ** (step / 3)) for step in range(25)))
 
 
-def _groups(data: DenseSet, options: Options) -> list[list[Contestant]]:
-    """Those in a group differ only in how they search, and share the first one's index."""
+def groups_for(data: DenseSet, options: Options) -> list[list[Contestant]]:
     nlist, own = 2 * math.isqrt(data.count), options.build_options
     pq = FaissCompressed("faiss-pq", nlist, f"PQ{data.dimension // 2}x4fsr", refine=3)
     signs = FaissCompressed("faiss-rabitq", nlist, "RaBitQfs4", rotate=True, refine=2)
@@ -51,36 +49,17 @@ def _groups(data: DenseSet, options: Options) -> list[list[Contestant]]:
 
 def measure(source: str, options: Options) -> SetResults:
     data = load_dense(source)
-    groups = _groups(data, options)
-    builder_of = {member.name: group[0] for group in groups for member in group}
-    with line_up((member for group in groups for member in group), data, options) as entrants:
-        for entrant in entrants:
-            with entrant.attempt():
-                builder = builder_of[entrant.contestant.name]
-                if builder is entrant.contestant:
-                    provide_index(entrant, options)
-                entrant.folder = index_folder(builder, data)
-                if not options.prepare:
-                    curve = widths_around_targets(entrant.recall, NPROBE_LADDER)
-                    entrant.figures["points"] = [
-                        {"width": width, "recall": recall} for width, recall in curve.items()
-                    ]
-        race_points(entrants, MODES, limit=0.04)
-    return results_of(entrants)
+    groups = [(group, NPROBE_LADDER) for group in groups_for(data, options)]
+    return race_groups(groups, data, options, MODES)
 
 
 def tables(results: Results) -> list[str]:
     return [_target_table(results), *(_throughput_table(results, mode) for mode in MODES)]
 
 
-def _qps(contestants: SetResults, prefix: str, mode: Mode, recall: float) -> float | None:
-    variants = family(contestants, prefix).values()
-    return most(qps_at(measured_points(figures, mode), recall) for figures in variants)
-
-
 def _lead(contestants: SetResults, mode: Mode, recall: float) -> float | None:
     ours, theirs = (
-        most(_qps(contestants, name, mode, recall) for name in side) for side in (OURS, PEERS)
+        most(best_qps(contestants, name, mode, recall) for name in side) for side in (OURS, PEERS)
     )
     return divide(ours, theirs)
 
@@ -99,7 +78,7 @@ def _target_table(results: Results) -> str:
 def _throughput_table(results: Results, mode: Mode) -> str:
     rows = [
         [data, f"{recall:.2f}"]
-        + [number(_qps(contestants, name, mode, recall)) for name in (*OURS, *PEERS)]
+        + [number(best_qps(contestants, name, mode, recall)) for name in (*OURS, *PEERS)]
         + [ratio(_lead(contestants, mode, recall), 1)]
         for data, contestants in results.items()
         for recall in RECALL_TARGETS

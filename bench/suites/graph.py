@@ -9,9 +9,9 @@ from bench.contestants.nearmost import OUR_GRAPHS, our_graphs
 from bench.contestants.symphonyqg import SymphonyQg
 from bench.contestants.usearch import Usearch
 from bench.contestants.zvec import ZvecHnsw
-from bench.curves import RECALL_TARGETS, qps_at, widths_around_targets
+from bench.curves import RECALL_TARGETS, widths_around_targets
 from bench.data.dense import load_dense
-from bench.plots import measured_points, plot_curves
+from bench.plots import best_qps, plot_curves
 from bench.race import (
     BATCH,
     BATCH_ALL_CORES,
@@ -27,7 +27,6 @@ from bench.tables import (
     cost_table,
     dig,
     divide,
-    family,
     least,
     mean_ratio,
     megabytes,
@@ -82,16 +81,11 @@ def plot(results: Results, path: Path) -> None:
     plot_curves(results, (*OUR_GRAPHS, *PEER_FAMILIES), ONE, path)
 
 
-def _qps(contestants: SetResults, prefix: str, mode: Mode, recall: float) -> float | None:
-    variants = family(contestants, prefix).values()
-    return most(qps_at(measured_points(figures, mode), recall) for figures in variants)
-
-
 def _lead(
     contestants: SetResults, ours: str, peers: tuple[str, ...], mode: Mode, recall: float
 ) -> float | None:
-    fastest = most(_qps(contestants, peer, mode, recall) for peer in peers)
-    return divide(_qps(contestants, ours, mode, recall), fastest)
+    fastest = most(best_qps(contestants, peer, mode, recall) for peer in peers)
+    return divide(best_qps(contestants, ours, mode, recall), fastest)
 
 
 def _target_table(results: Results) -> str:
@@ -126,7 +120,7 @@ def _throughput_table(results: Results, mode: Mode) -> str:
     names = (*OUR_GRAPHS, *PEER_FAMILIES)
     rows = [
         [data, f"{recall:.2f}"]
-        + [number(_qps(contestants, name, mode, recall)) for name in names]
+        + [number(best_qps(contestants, name, mode, recall)) for name in names]
         + [ratio(_lead(contestants, ours, PEER_FAMILIES, mode, recall), 1) for ours in OUR_GRAPHS]
         for data, contestants in results.items()
         for recall in RECALL_TARGETS

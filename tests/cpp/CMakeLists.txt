@@ -52,3 +52,7 @@ nearmost_c_program(c_exchange tests/languages/exchange.c)
 # For bench/suites/java.py.
 add_executable(timer ${PROJECT_SOURCE_DIR}/bench/timers/timer.cc)
 target_link_libraries(timer PRIVATE nearmost::nearmost)
+
+# For bench/suites/kernels.py.
+add_executable(kernel_timer ${PROJECT_SOURCE_DIR}/bench/timers/kernels.cc)
+target_link_libraries(kernel_timer PRIVATE nearmost nearmost_internal)

@@ -166,7 +166,9 @@ def test_info_and_verify_describe_an_index_and_find_damage():
     assert "no checksums" in succeeds("verify", file).out
 
 
-@pytest.mark.parametrize(("type", "knob"), [("hnsw", "ef"), ("ivf_flat", "nprobe")])
+@pytest.mark.parametrize(
+    ("type", "knob"), [("hnsw", "ef"), ("diskann", "list_size"), ("ivf_flat", "nprobe")]
+)
 def test_tune_measures_true_recall_and_recommends_the_least_width(type, knob):
     index, distances = saved(type), true_distances(QUERIES, ROWS, "l2")
     outcome = succeeds("tune", "i.index", "q.npy", "--recall", 0.97)
@@ -180,7 +182,7 @@ def test_tune_measures_true_recall_and_recommends_the_least_width(type, knob):
     narrower = {knob: best[knob] - max(1, best[knob] // 16)}
     assert recall(index.search(QUERIES, **narrower).ids, distances) < 0.97
     assert f"--set {knob}={best[knob]}:" in outcome.err
-    assert ("--recall 0.97 gives" in outcome.err) == (type == "hnsw")
+    assert ("--recall 0.97 gives" in outcome.err) == (type != "ivf_flat")
 
 
 def test_tune_counts_the_bytes_of_a_query_that_finds_nothing_cached():

@@ -81,6 +81,10 @@ def test_every_type_comes_back_as_it_was_written(tmp_path, sealed):
         ({"v": nm.Dense(0, "l2")}, "dimension"),
         ({"v": nm.Dense(20_001, "l2")}, "20000"),
         ({"v": nm.Dense(4, "l2", dtype="int4")}, "vector_int4"),
+        *(
+            ({"v": nm.Dense(64, "l2", dtype=dtype)}, dtype)
+            for dtype in ("binary32", "binary64", "int16", "fp64")
+        ),
         ({"v": nm.Dense(4, "l2", index="invert")}, "flat, hnsw"),
         ({"v": nm.Dense(4, "l2", index="ivf_flat")}, "flat, hnsw"),
         ({"v": nm.Dense(4, "l2", dtype="fp16", index="vamana")}, "flat, hnsw, ivf,"),
@@ -230,6 +234,18 @@ def test_fetch_keeps_the_order_asked_for_and_projects(books):
     for names in ["v"], ["z"], ["year", "year"], ["*", "year"], "year":
         with raises("invalid_argument"):
             books.fetch("a", names)
+
+
+def test_stats_count_live_sealed_open_and_deleted_documents(tmp_path):
+    fields = {"v": nm.Dense(64, "l2")}
+    settings = {"key": "int64", "background": False, "max_docs_per_segment": 1000}
+    with nm.Collection.create(tmp_path, fields, **settings) as books:
+        books.insert({"key": range(2300), "v": gaussian(2300, 64)})
+        books.delete([0, 1, 2])
+        stats = books.stats()
+    counts = {"document_count": 2297, "immutable_segments": 2, "mutable_documents": 300}
+    assert stats.items() >= (counts | {"deleted_documents": 3}).items()
+    assert stats["storage_memory_bytes"] >= 300 * 64 * 4
 
 
 def test_a_scan_sees_one_state(books):

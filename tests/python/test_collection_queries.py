@@ -154,6 +154,23 @@ def test_the_open_segment_gets_an_index_once_it_is_searched(tmp_path, index):
         assert c.stats()["immutable_segments"] == 0
 
 
+def test_floats_share_a_group_only_when_equal_and_bytes_and_arrays_make_none(tmp_path):
+    values = [1.0, np.nextafter(1.0, 2), 1.0, 0.0, -0.0, None]
+    fields = {
+        "g": nm.Scalar("double", nullable=True),
+        "b": nm.Scalar("binary", nullable=True),
+        "a": nm.Array("int32", nullable=True),
+        "v": nm.Dense(1, "l2"),
+    }
+    with nm.Collection.create(tmp_path, fields, key="int64") as books:
+        books.insert([{"key": key, "g": g, "v": [key]} for key, g in enumerate(values)])
+        groups = books.group_by_query("v", [0], group_by_field="g", group_count=9, k_per_group=9)
+        assert [group.hits.keys for group in groups] == [[0, 2], [1], [3, 4], [5]]
+        for field in "ba":
+            with raises("invalid_argument"):
+                books.group_by_query("v", [0], group_by_field=field)
+
+
 @pytest.mark.parametrize(
     ("index", "linear"), [("flat", False), ("hnsw", False), ("hnsw", True), ("vamana", True)]
 )

@@ -122,7 +122,9 @@ def test_automatic_nlist_shows_in_the_size_estimate(count, nlist):
 
 def test_sizes_are_exact_past_32_bits_and_refused_past_64():
     assert nm.estimate_size(options(64, 1), 70_000_000) == 64 + 280 + 70_000_000 * 266
-    for kind in ("ivf_flat", "flat", "hnsw"):
+    graph = {"type": "vamana", "dimension": 4, "metric": "l2", "max_degree": 64}
+    assert nm.estimate_size(graph, 70_000_000) > 70_000_000 * 4 * (64 + 4)
+    for kind in ("ivf_flat", "flat", "hnsw", "diskann"):
         with raises("invalid_argument", "64 bits"):
             nm.estimate_size({"type": kind, "dimension": 4096, "metric": "l2"}, 2**62)
 

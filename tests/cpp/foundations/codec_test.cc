@@ -1,6 +1,8 @@
 #include "codec/codec.h"
 
+#include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "base/memory.h"
 #include "codec/half.h"
@@ -83,6 +85,41 @@ TEST(Rotation, KeepsDotProductsAndSpreadsEnergy) {
     EXPECT_NEAR(dot(spike, spike), 1, 1e-5);
     EXPECT_THAT(spike, testing::Each(
                            testing::FloatNear(0, 4.5F / std::sqrt(static_cast<float>(dimension)))));
+  }
+}
+
+// Files hold only the sign bits, so every step is part of their format.
+TEST(Rotation, FollowsItsDefinition) {
+  for (const std::size_t size : {8, 11, 12}) {
+    constexpr std::size_t kSpan = 8;
+    const Rotation rotation = Rotation::from_seed(size, 3);
+    std::vector<float> actual = gaussians(size, 1);
+    std::vector<double> expected(actual.begin(), actual.end());
+    rotation.apply(actual);
+    for (std::size_t round = 0; round < 4; ++round) {
+      const std::uint8_t* bits = &rotation.sign_bits()[round * ((size + 7) / 8)];
+      for (std::size_t i = 0; i < size; ++i)
+        expected[i] *= (bits[i / 8] >> i % 8 & 1) != 0 ? -1 : 1;
+      const std::size_t first = round % 2 == 0 ? 0 : size - kSpan;
+      std::vector<double> before = expected;
+      for (std::size_t i = 0; i < kSpan; ++i) {
+        expected[first + i] = 0;
+        for (std::size_t j = 0; j < kSpan; ++j) {
+          expected[first + i] +=
+              (std::popcount(i & j) % 2 == 0 ? 1 : -1) * before[first + j] / std::sqrt(kSpan);
+        }
+      }
+      if (size == kSpan) continue;
+      before = expected;
+      for (std::size_t i = 0, other = (size + 1) / 2; other < size; ++i, ++other) {
+        expected[i] = before[i] + before[other];
+        expected[other] = before[i] - before[other];
+      }
+      if (size % 2 == 1) expected[size / 2] *= std::numbers::sqrt2;
+    }
+    for (std::size_t i = 0; i < size; ++i) {
+      EXPECT_NEAR(actual[i], expected[i] / (size == kSpan ? 1 : 4), 1e-5);
+    }
   }
 }
 
