@@ -62,11 +62,6 @@ def measure(source: str, options: Options) -> SetResults:
         for entrant in entrants:
             with entrant.attempt():
                 provide_index(entrant, options)
-                if entrant.contestant not in OTHER_TYPES:
-                    cold = entrant.run_alone(
-                        _cold_seconds, entrant.contestant, data, entrant.folder
-                    )
-                    entrant.figures["cold_seconds"] = cold
                 entrant.figures["cases"] = {
                     case.name: _points(entrant, case) for case in _cases_of(entrant.contestant)
                 }
@@ -78,6 +73,11 @@ def measure(source: str, options: Options) -> SetResults:
                     for point in entrant.figures["cases"].get(case.name, [])
                 ]
             )
+    # A file leaves the page cache only once no process maps it.
+    for entrant in running(entrants):
+        if entrant.contestant not in OTHER_TYPES:
+            cold = entrant.run_alone(_cold_seconds, entrant.contestant, data, entrant.folder)
+            entrant.figures["cold_seconds"] = cold
     return results_of(entrants)
 
 

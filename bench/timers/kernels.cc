@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "graph/contest.h"
+#include "peak.h"
 #include "simd/distances.h"
 #include "simd/nibble_blocks.h"
 #include "simd/short_matrix.h"
@@ -33,6 +34,12 @@ void report(std::string_view name, std::size_t bytes, std::size_t multiplies, co
   }
   fmt::print("{} {} {}\n", name, static_cast<double>(bytes) / least,
              static_cast<double>(multiplies) / least);
+}
+
+void time_peak() {
+  constexpr std::size_t kSteps = 10'001;
+  report("peak", 1, simd::multiply_in_registers(kSteps),
+         [] { simd::multiply_in_registers(kSteps); });
 }
 
 void time_rows(const Buffer& memory) {
@@ -123,6 +130,7 @@ int main() try {
   std::ranges::fill(memory.bytes(), std::byte{0x3C});
   nearmost::time_rows(memory);
   nearmost::time_blocks(memory);
+  nearmost::time_peak();
   nearmost::time_nodes(memory);
   nearmost::time_projection(memory);
 } catch (...) {

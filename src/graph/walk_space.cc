@@ -1,6 +1,7 @@
 #include "graph/walk_space.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/scratch.h"
 #include "simd/quantize.h"
@@ -10,6 +11,12 @@ namespace {
 
 bool needs_norms(Metric metric) {
   return metric == Metric::inner_product || metric == Metric::mips_l2;
+}
+
+// A length to the power 1.5. With a power of 1 or 2, some sets took three times as long to search.
+float pull_of(float squared_norm) {
+  const float length = std::sqrt(squared_norm);
+  return length * std::sqrt(length);
 }
 
 Column extended(const Column& column, Buffer rows, std::size_t row_bytes, Job& job) {
@@ -250,12 +257,13 @@ void WalkScorer::score_rows(Nodes nodes, float* distances) {
 
 void WalkScorer::apply_norms(Nodes nodes, float* distances) const {
   constexpr float kLeastNorm = 1e-18F;
-  const bool inverts = space_->rows.scorer.metric == Metric::inner_product;
+  const bool is_product = space_->rows.scorer.metric == Metric::inner_product;
   const float own = std::max(own_norm_, kLeastNorm);
+  const float own_pull = pull_of(own);
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const float other = std::max(space_->squared_norms.at<float>(nodes[i]), kLeastNorm);
-    distances[i] = inverts ? distances[i] / other / own
-                           : (distances[i] + std::abs(own - other)) / std::max(own, other);
+    distances[i] = is_product ? distances[i] / pull_of(other) / own_pull
+                              : (distances[i] + std::abs(own - other)) / std::max(own, other);
   }
 }
 

@@ -37,8 +37,9 @@ struct WalkSpace {
   bool links_by_l2() const;
 };
 
-// Graphs are built on squared L2. Under inner_product that is between x / |x|^2, which draws the
-// long vectors, the likely results, into a well-linked core. mips_l2 follows from L2 and the norms.
+// Graphs are built on squared L2. Under inner_product it is divided by a power of both lengths,
+// which draws the long vectors, the likely results, into a well-linked core. mips_l2 follows from
+// L2 and the norms.
 class WalkScorer final : public NodeScorer {
  public:
   // `links_by_l2` is the space's, and matters only to distances from a node.

@@ -12,6 +12,8 @@ namespace {
 
 // In distance components (rows x dimension x queries).
 constexpr std::uint64_t kWorkToShare = std::uint64_t{1} << 20;
+// However short a row is, sifting it costs about this many.
+constexpr std::size_t kLeastRowCost = 32;
 constexpr std::uint64_t kWorkBetweenChecks = std::uint64_t{1} << 24;
 constexpr std::size_t kMostQueriesPerTask = 1024;
 constexpr std::uint32_t kUnprobed = UINT32_MAX;
@@ -137,7 +139,8 @@ class ListScan {
     if (read.cost.rounds != 0) charge(read.cost);
     std::uint64_t work = 0;
     for (const WantedPart& wanted : work_->wave) work += wanted.size.rows * wanted.queries;
-    const bool is_large = work * loader_.source().dimension() >= kWorkToShare;
+    const bool is_large =
+        work * std::max(loader_.source().dimension(), kLeastRowCost) >= kWorkToShare;
     const std::size_t threads = is_large ? job_.threads() : 1;
     if (threads > 1 && queries_.size() < 4 * threads) {
       share_parts(threads);

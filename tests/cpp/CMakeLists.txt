@@ -54,5 +54,7 @@ add_executable(timer ${PROJECT_SOURCE_DIR}/bench/timers/timer.cc)
 target_link_libraries(timer PRIVATE nearmost::nearmost)
 
 # For bench/suites/kernels.py.
-add_executable(kernel_timer ${PROJECT_SOURCE_DIR}/bench/timers/kernels.cc)
-target_link_libraries(kernel_timer PRIVATE nearmost nearmost_internal)
+add_executable(kernel_timer ${PROJECT_SOURCE_DIR}/bench/timers/kernels.cc
+  ${PROJECT_SOURCE_DIR}/bench/timers/peak.cc)
+target_include_directories(kernel_timer PRIVATE ${PROJECT_SOURCE_DIR}/bench/timers)
+target_link_libraries(kernel_timer PRIVATE nearmost nearmost_internal hwy::hwy)
