@@ -25,10 +25,13 @@ def _points(count: int) -> Vectors:
 def _curved(count: int, dimension: int, query_shift: float = 0) -> Vectors:
     """Overlapping topics in 24 hidden directions, bent into many dimensions, with some noise."""
     random = np.random.default_rng(dimension)
-    normal = partial(random.standard_normal, dtype=np.float32)
+
+    def normal(shape: tuple[int, ...]) -> Vectors:
+        return random.standard_normal(shape, np.float32)
+
     hidden = normal((1000, 24))[random.integers(1000, size=count)] + 0.7 * normal((count, 24))
     rows = np.tanh(hidden @ normal((24, dimension)) / 5) + 0.1 * normal((count, dimension))
-    rows[:QUERY_COUNT] += query_shift * normal(dimension)
+    rows[:QUERY_COUNT] += query_shift * normal((dimension,))
     return np.asarray(rows)
 
 
