@@ -115,7 +115,10 @@ class TargetedEngine final : public Engine {
         effort->width = std::max(effort->width, wider.width);
       }
       // A disk walk holds only allowed rows, which the lists that it starts from cover less well.
-      if (kind_.reads_sectors) effort->width *= std::min(4.0, std::pow(share, -0.4));
+      // Even a mild filter may bar the whole region around a query.
+      if (kind_.reads_sectors) {
+        effort->width *= std::clamp(std::pow(share, -0.4), std::min(2.0, 1 / share), 4.0);
+      }
     }
     // Walks lengthen as a graph grows past its calibration.
     if (!kind_.probes_lists)
