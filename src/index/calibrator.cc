@@ -161,6 +161,13 @@ void learn_exactly(const Engine& engine, ProbeSet& probes, std::span<const std::
 // Rows with near copies find those at any width, unlike real queries. On the sets measured, a tenth
 // of the results never needs less than `share` of the width.
 void hold_up(RecallCurve& curve, const RecallCurve& tenfold, double share) {
+  // Lower targets get points of their own, or they would be held up as far as the first point is.
+  const CurvePoint first = curve.points.front();
+  std::vector<CurvePoint> lower;
+  for (const CurvePoint& point : tenfold.points) {
+    if (point.recall < first.recall) lower.push_back({first.effort, point.recall});
+  }
+  curve.points.insert(curve.points.begin(), lower.begin(), lower.end());
   for (CurvePoint& point : curve.points) {
     const Effort effort = tenfold.effort_for(point.recall).value_or(tenfold.points.back().effort);
     point.effort.width = std::max(point.effort.width, std::floor(share * effort.width));
