@@ -1,4 +1,4 @@
-"""Dense sets of many sizes and shapes, which nothing was tuned on. A name is SOURCE-SIZE."""
+"""Dense sets of many sizes and shapes, beyond the four main ones. A name is SOURCE-SIZE."""
 
 from collections.abc import Callable
 from functools import partial

@@ -11,7 +11,7 @@ from bench.tables import DASH, least, mean_ratio, number, ratio, table
 
 TARGETS = {ONE: 2, BATCH: 3}
 WORST_TARGET = 1.2
-# The libraries that come first or second at some point of the graph or the compressed suite.
+# The libraries that lead, or come close, in the graph or the compressed suite.
 _GRAPH_PEERS = ("symphonyqg-r", "zvec")
 _LIST_CONTESTANTS = ("nearmost", "rabitqlib", "scann")
 

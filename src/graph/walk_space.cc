@@ -13,7 +13,7 @@ bool needs_norms(Metric metric) {
   return metric == Metric::inner_product || metric == Metric::mips_l2;
 }
 
-// A length to the power 1.5. With a power of 1 or 2, some sets took three times as long to search.
+// A length to the power 1.5. Some sets needed 1.4 times the work with 1, and 3 times with 2.
 float pull_of(float squared_norm) {
   const float length = std::sqrt(squared_norm);
   return length * std::sqrt(length);
