@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 
 #include "base/arithmetic.h"
@@ -40,12 +39,10 @@ class Neighbour {
 class Beam {
  public:
   void reset(std::size_t capacity) {
-    constexpr std::size_t kLead = kCacheLine / sizeof(double);
-    const std::size_t bytes = (kLead + 2 * capacity + simd::kKeyStep) * sizeof(double);
-    if (memory_.size() < bytes) memory_ = Buffer(bytes);
-    sorted_ = {.keys = memory_.as<double>().data() + kLead, .capacity = capacity};
-    sorted_.keys[-1] = -kInfinity;
-    std::fill_n(sorted_.keys, capacity + simd::kKeyStep, kInfinity);
+    const std::size_t places = round_up(2 * capacity + simd::kKeySlack, kCacheLine);
+    if (memory_.size() < 2 * places * sizeof(double)) memory_ = Buffer(2 * places * sizeof(double));
+    double* keys = memory_.as<double>().data();
+    sorted_ = {.keys = keys, .spare = keys + places, .capacity = capacity};
     bar_ = horizon_ = kInfinity;
   }
 
@@ -53,7 +50,6 @@ class Beam {
   // No node farther than this can enter.
   float bar() const { return bar_; }
 
-  // `distances` must be readable for 31 more values.
   void insert(Nodes nodes, const float* distances) {
     simd::insert_keys(sorted_, nodes, distances, bar_);
     if (sorted_.size == sorted_.capacity) bar_ = std::min(bar_, entries().back().distance());
@@ -68,21 +64,20 @@ class Beam {
       bar_ = std::min(bar_, std::max(horizon_, first()[3 * rank + 4].distance()));
   }
 
-  // The nearest node not yet expanded, among the first `width`.
-  std::optional<Node> peek(std::size_t width) {
+  // Fills as much of `nodes` as it can with the nearest not yet expanded, among the first `width`,
+  // and marks them expanded.
+  Nodes take(std::size_t width, std::span<Node> nodes) {
     const std::size_t end = std::min(sorted_.size, width);
-    std::size_t cursor = sorted_.cursor;
-    while (cursor < end && first()[cursor].is_expanded()) ++cursor;
-    sorted_.cursor = cursor;
-    return cursor < end && first()[cursor].distance() <= horizon_
-               ? std::optional(first()[cursor].node())
-               : std::nullopt;
-  }
-
-  std::optional<Node> take(std::size_t width) {
-    const std::optional<Node> node = peek(width);
-    if (node) first()[sorted_.cursor++].set_expanded(true);
-    return node;
+    const float horizon = horizon_;
+    std::size_t count = 0;
+    Neighbour* entry = first() + sorted_.cursor;
+    for (; entry < first() + end && count < nodes.size() && entry->distance() <= horizon; ++entry) {
+      nodes[count] = entry->node();
+      count += entry->is_expanded() ? 0 : 1;
+      entry->set_expanded(true);
+    }
+    sorted_.cursor = entry - first();
+    return nodes.first(count);
   }
 
   void forget_expansions() {

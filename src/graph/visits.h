@@ -15,22 +15,21 @@ namespace nearmost {
 class Visits {
  public:
   void reset(std::size_t nodes) {
-    for (const Node node : logged(0, count_)) words_[node / 32] = 0;
+    for (const Node node : logged_since(0)) words_[node / 32] = 0;
     count_ = 0;
     at_least(words_, nodes / 32 + 1);
     last_node_ = nodes - 1;
   }
 
   std::size_t count() const { return count_; }
-  Nodes logged(std::size_t begin, std::size_t end) const {
-    return {log_.data() + begin, end - begin};
-  }
+  Nodes logged_since(std::size_t count) const { return {log_.data() + count, count_ - count}; }
 
-  // Logs those that are new.
-  void add(Nodes nodes) {
-    const std::size_t room = count_ + nodes.size();
-    if (log_.size() < room) log_.resize(2 * room);
-    count_ += simd::visit_nodes(nodes, last_node_, words_.data(), log_.data() + count_);
+  // Logs those that are new, and returns them.
+  Nodes add(Nodes nodes) {
+    const std::size_t before = count_;
+    if (log_.size() < before + nodes.size()) log_.resize(2 * (before + nodes.size()));
+    count_ += simd::visit_nodes(nodes, last_node_, words_.data(), log_.data() + before);
+    return logged_since(before);
   }
 
  private:

@@ -9,6 +9,7 @@ namespace nearmost {
 namespace {
 
 constexpr std::size_t kScanStep = 32;
+constexpr std::size_t kMostTogether = 8;
 
 Nodes take_step(Nodes& nodes) {
   const Nodes step = nodes.first(std::min(kScanStep, nodes.size()));
@@ -30,7 +31,7 @@ void for_steps(Node begin, Node end, const Take& take) {
 void Walker::walk(const Graph& graph, NodeScorer& scorer, const WalkOptions& options) {
   scorer_ = &scorer;
   options_ = options;
-  at_least(distances_, graph.layers.front().degree() + 2 * kScanStep);
+  at_least(distances_, kMostTogether * graph.layers.front().degree() + 2 * kScanStep);
   visits_.reset(graph.linked());
   enter(graph);
   for (std::size_t level = options.from_first_node ? 0 : graph.layers.size() - 1;
@@ -41,79 +42,72 @@ void Walker::walk(const Graph& graph, NodeScorer& scorer, const WalkOptions& opt
 }
 
 void Walker::enter(const Graph& graph) {
-  std::array<Node, 4> starts{};
+  std::array<Node, 4> best{};
   std::size_t count = 1;
   if (!options_.from_first_node && graph.entries + graph.late_entries.size() > 1) {
-    beam_.reset(starts.size());
+    beam_.reset(best.size());
     for_steps(0, graph.entries, [&](Nodes nodes) { admit(nodes); });
     for (Nodes late = graph.late_entries; !late.empty();) admit(take_step(late));
     count = std::max<std::size_t>(beam_.entries().size(), 1);
-    std::ranges::transform(beam_.entries(), starts.begin(), &Neighbour::node);
+    std::ranges::transform(beam_.entries(), best.begin(), &Neighbour::node);
   }
+  const Nodes starts = std::span(best).first(count);
   beam_.reset(options_.capacity);
-  const auto start = [&] {
-    admitted_ = visits_.count();
-    visits_.add(std::span(starts).first(count));
-    admit_visits(visits_.count());
-  };
+  visits_.add(options_.excluded);
+  const Nodes allowed = visits_.add(starts);
   // A walk must start somewhere, even if that is excluded.
-  const bool must_start = std::ranges::all_of(std::span(starts).first(count), [&](Node node) {
-    return std::ranges::find(options_.excluded, node) != options_.excluded.end();
-  });
-  if (must_start) start();
-  if (!options_.excluded.empty()) visits_.add(options_.excluded);
-  start();
+  admit(allowed.empty() ? starts : allowed);
 }
 
 void Walker::descend(const Layer& layer) {
-  while (const std::optional<Node> node = beam_.take(1)) {
-    visits_.add(layer.links_of(*node));
-    fetch_codes(admitted_);
-    admit_visits(visits_.count());
-  }
+  for (Node node = 0; !beam_.take(1, {&node, 1}).empty();) admit(visit_links(layer, {&node, 1}));
   beam_.forget_expansions();
 }
 
-// A hop waits on memory twice, for links and then for codes. So the next node is chosen one hop
-// early, and its neighbours' codes travel while those of the hop before are scored. A CPU drops
-// prefetches when too many miss the TLB, which is why they are asked for twice.
+// A hop waits on memory twice, for links and then for codes, so nodes are expanded in rounds that
+// wait together. The first rounds are small, since each changes which nodes are best. Later most
+// nodes in reach get expanded in any order, and a round is chosen before the last one is scored.
 void Walker::search(const Layer& layer) {
-  const std::size_t width = options_.width;
+  constexpr std::size_t kHopsToSettle = 7;
   const std::size_t results = options_.results;
   const bool stops_early = options_.growth != 0;
   // How far, for the usual query, the node a third of the way to `width` is.
-  const float spare_ranks = static_cast<float>(width - results) / 3;
+  const float spare_ranks = static_cast<float>(options_.width - results) / 3;
   const float stop_ratio =
       stops_early ? std::pow(1 + spare_ranks / static_cast<float>(results), options_.growth) : 1;
-  for (;;) {
-    const std::size_t waiting_end = visits_.count();
-    const std::optional<Node> node = beam_.take(width);
-    if (!node && admitted_ == waiting_end) return;
-    if (node) {
-      if (const std::optional<Node> next = beam_.peek(width)) layer.prefetch_links(*next);
-      visits_.add(layer.links_of(*node));
-    }
-    fetch_codes(waiting_end);
-    admit_visits(waiting_end);
+  std::array<Node, kMostTogether> taken;
+  std::size_t hops = 0;
+  const auto take_round = [&] {
+    const std::size_t most = std::min(taken.size(), 1 + hops / 2);
+    const Nodes nodes = beam_.take(options_.width, std::span(taken).first(most));
+    for (const Node node : nodes) layer.prefetch_links(node);
+    hops += nodes.size();
+    return nodes;
+  };
+  for (Nodes round = take_round(); !round.empty();) {
+    const Nodes fresh = visit_links(layer, round);
+    round = hops >= kHopsToSettle ? take_round() : Nodes();
+    admit(fresh);
     if (stops_early) beam_.limit_to(results - 1, stop_ratio);
-    if (const std::optional<Node> next = beam_.peek(width)) layer.prefetch_links(*next);
-    fetch_codes(waiting_end);
+    if (round.empty()) round = take_round();
   }
 }
 
-void Walker::fetch_codes(std::size_t first) const {
-  const std::size_t count = std::min(visits_.count() - first, options_.prefetch_nodes);
-  scorer_->prefetch(visits_.logged(first, first + count), options_.prefetch_lines);
+// Returns the neighbours that are new, whose codes are then on their way.
+Nodes Walker::visit_links(const Layer& layer, Nodes nodes) {
+  const std::size_t before = visits_.count();
+  for (const Node node : nodes) {
+    const Nodes fresh = visits_.add(layer.links_of(node));
+    scorer_->prefetch(fresh.first(std::min(fresh.size(), options_.prefetch_nodes)),
+                      options_.prefetch_lines);
+  }
+  return visits_.logged_since(before);
 }
 
 void Walker::admit(Nodes nodes) {
   scorer_->score(nodes, distances_.data());
   beam_.insert(nodes, distances_.data());
   nodes_scored_ += nodes.size();
-}
-
-void Walker::admit_visits(std::size_t end) {
-  admit(visits_.logged(std::exchange(admitted_, end), end));
 }
 
 void Walker::scan(NodeScorer& scorer, Nodes nodes) {

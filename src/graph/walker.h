@@ -48,16 +48,14 @@ class Walker {
   void enter(const Graph& graph);
   void descend(const Layer& layer);
   void search(const Layer& layer);
-  void fetch_codes(std::size_t first) const;
+  Nodes visit_links(const Layer& layer, Nodes nodes);
   void admit(Nodes nodes);
-  void admit_visits(std::size_t end);
 
   // Those of the walk under way.
   NodeScorer* scorer_ = nullptr;
   WalkOptions options_;
   Beam beam_;
   Visits visits_;
-  std::size_t admitted_ = 0;  // the visits after these are waiting to be scored
   std::vector<float> distances_;
   std::size_t nodes_scored_ = 0;
 };

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <span>
 
-// A sorted array of (distance, node) pairs. Each is one double, since every vector unit can take
-// the minimum of those: the distance to six digits, with the node and a flag in its low half.
+// A sorted array of (distance, node) pairs. Each is one double, since every vector unit can
+// compare those: the distance to six digits, with the node and a flag in its low half.
 namespace nearmost::simd {
 
 // Negative keys order backwards, so their nodes are inverted to keep ties ascending.
@@ -28,20 +28,18 @@ inline std::uint32_t node_of(double key) {
   return (static_cast<std::uint32_t>(bits) >> 1) ^ node_mask(bits);
 }
 
-// Keys move in steps of this many.
-inline constexpr std::size_t kKeyStep = 16;
+// How many places past its capacity an array of keys must have.
+inline constexpr std::size_t kKeySlack = 128;
 
 struct SortedKeys {
-  // On a cache line. keys[-1] is -infinity, and from `size` to a whole step past `capacity` none is
-  // less than a key.
   double* keys = nullptr;
+  double* spare = nullptr;  // as long as `keys`, with which it may be swapped
   std::size_t size = 0;
   std::size_t capacity = 0;
   std::size_t cursor = 0;  // lowered to the place of each new key
 };
 
 // Inserts the nodes whose distances are below `bar`, dropping the greatest keys when it is full.
-// `distances` must be readable for 31 more values.
 void insert_keys(SortedKeys& sorted, std::span<const std::uint32_t> nodes, const float* distances,
                  float bar);
 

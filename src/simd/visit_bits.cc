@@ -1,7 +1,6 @@
 #include "simd/visit_bits.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "simd/targets.h"
 
@@ -13,41 +12,28 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace nearmost::simd::HWY_NAMESPACE {
-namespace {
 
 using U32 = hn::ScalableTag<std::uint32_t>;
 
-// A bit for each of up to 32 nodes that has not been visited. All these loads come before any
-// store: CPUs that guard against store bypass would otherwise take their cache misses one by one.
-HWY_INLINE std::uint32_t unseen_of(std::span<const std::uint32_t> nodes, std::uint32_t last,
-                                   const std::uint32_t* bits) {
-  std::uint32_t unseen = 0;
+// All the loads come before any store to the bits: CPUs that guard against store bypass would
+// otherwise take their cache misses one by one.
+std::size_t visit_nodes(std::span<const std::uint32_t> nodes, std::uint32_t last,
+                        std::uint32_t* bits, std::uint32_t* fresh) {
+  std::size_t count = 0;
   std::size_t i = 0;
   for (; i + kLanes <= nodes.size(); i += kLanes) {
     const auto some = hn::Min(hn::LoadU(U32(), &nodes[i]), hn::Set(U32(), last));
     const auto words = hn::GatherIndex(U32(), bits, hn::BitCast(I32(), hn::ShiftRight<5>(some)));
     const auto seen = hn::And(words >> hn::And(some, hn::Set(U32(), 31)), hn::Set(U32(), 1));
-    unseen |= bits_of(U32(), hn::Eq(seen, hn::Zero(U32()))) << i;
+    const auto is_new = hn::Eq(seen, hn::Zero(U32()));
+    hn::StoreU(hn::Compress(some, is_new), U32(), fresh + count);
+    count += hn::CountTrue(U32(), is_new);
   }
   for (; i < nodes.size(); ++i) {
-    const std::uint32_t node = std::min(nodes[i], last);
-    unseen |= (~(bits[node / 32] >> (node % 32)) & 1) << i;
+    const std::uint32_t node = fresh[count] = std::min(nodes[i], last);
+    count += ~(bits[node / 32] >> (node % 32)) & 1;
   }
-  return unseen;
-}
-
-}  // namespace
-
-std::size_t visit_nodes(std::span<const std::uint32_t> nodes, std::uint32_t last,
-                        std::uint32_t* bits, std::uint32_t* fresh) {
-  std::size_t count = 0;
-  for (std::size_t first = 0; first < nodes.size(); first += 32) {
-    const auto some = nodes.subspan(first, std::min<std::size_t>(32, nodes.size() - first));
-    for (std::uint32_t left = unseen_of(some, last, bits); left != 0; left &= left - 1) {
-      const std::uint32_t node = fresh[count++] = std::min(some[std::countr_zero(left)], last);
-      bits[node / 32] |= 1U << (node % 32);
-    }
-  }
+  for (const std::uint32_t node : std::span(fresh, count)) bits[node / 32] |= 1U << (node % 32);
   return count;
 }
 

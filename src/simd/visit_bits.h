@@ -8,6 +8,7 @@ namespace nearmost::simd {
 
 // Writes the nodes whose bits are clear, in order, sets those bits and returns their number. A node
 // above `last` counts as `last`: checksums vouch for a file's bytes, not for what wrote them.
+// `fresh` has room for all the nodes.
 std::size_t visit_nodes(std::span<const std::uint32_t> nodes, std::uint32_t last,
                         std::uint32_t* bits, std::uint32_t* fresh);
 

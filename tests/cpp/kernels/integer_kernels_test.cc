@@ -166,17 +166,33 @@ TEST(Beam, HoldsTheNearestInOrderAndExpandsEachOnce) {
       for (std::size_t first = 0; first < nodes.size(); first += 40) {
         beam.insert(std::span(nodes).subspan(first, 40), &distances[first]);
         for (std::size_t i = first; i < first + 40; ++i) all.emplace(distances[i], nodes[i]);
-        std::optional<Node> next;
+        std::vector<Node> next;
         auto expected = all.begin();
         ASSERT_EQ(beam.entries().size(), std::min(capacity, all.size()));
         for (const Neighbour entry : beam.entries()) {
           ASSERT_EQ(std::pair(entry.distance(), entry.node()), *expected++);
-          if (!next && !expanded.contains(entry.node())) next = entry.node();
+          if (!expanded.contains(entry.node())) next.push_back(entry.node());
         }
-        ASSERT_EQ(beam.take(capacity), next);
-        if (next) expanded.insert(*next);
+        std::array<Node, 3> taken{};
+        next.resize(std::min(next.size(), taken.size()));
+        ASSERT_TRUE(std::ranges::equal(beam.take(capacity, taken), next));
+        expanded.insert(next.begin(), next.end());
       }
     }
+  });
+}
+
+TEST(Beam, KeepsRepeatedNodesAndOnlyThoseBelowItsBar) {
+  on_each_target([] {
+    Beam beam;
+    beam.reset(5);
+    const std::vector<Node> nodes = {7, 7, 3, 7, 9, 3};
+    const std::vector<float> distances = {2, 2, 1, 2, 8, 1};
+    beam.insert(nodes, distances.data());
+    beam.insert(std::span(nodes).subspan(4, 1), &distances[4]);
+    EXPECT_TRUE(
+        std::ranges::equal(beam.entries(), std::vector<Node>{3, 3, 7, 7, 7}, {}, &Neighbour::node));
+    EXPECT_EQ(beam.bar(), 2);
   });
 }
 
@@ -196,7 +212,7 @@ TEST(Visits, LogsEachNodeOnceAndClampsStrayOnes) {
         }
         visits.add(nodes);
       }
-      EXPECT_TRUE(std::ranges::equal(visits.logged(0, visits.count()), expected));
+      EXPECT_TRUE(std::ranges::equal(visits.logged_since(0), expected));
     }
   });
 }
