@@ -15,6 +15,8 @@ struct Scorer {
 
   std::size_t dimension() const { return codec->dimension(); }
   void score(const Query& query, simd::RowPointers rows, float* distances) const;
+  // For at most kMostRowsTogether rows.
+  void score(const QueryList& queries, simd::RowPointers rows, TakeDistances take) const;
 };
 
 }  // namespace nearmost

@@ -70,7 +70,7 @@ class Probing {
         filter_(filter, lists.rows),
         work_(work),
         job_(job),
-        has_target_(queries.front()->list_margin != 0),
+        has_target_(queries.front()->rules.list_margin != 0),
         planned_(first_nprobe(list_count(), lists.rows, queries.front()->best.k(), options,
                               filter.count())) {
     // A linear search of codes trusts no floor, and scores each row as a narrow filter's does.
@@ -165,7 +165,7 @@ class Probing {
       const auto choose = [&](std::size_t i, std::span<const Hit> nearest) {
         QueryState& state = *some[i];
         if (has_target_ && lists_.centroids.is_euclidean()) {
-          nearest = nearest.first(lists_within(state.list_margin * scale, nearest));
+          nearest = nearest.first(lists_within(state.rules.list_margin * scale, nearest));
         }
         const std::size_t done = std::exchange(state.stats.width, nearest.size());
         std::ranges::transform(nearest.subspan(done), &work_.probes[i * nprobe], &Hit::position);

@@ -28,7 +28,7 @@ Products products_in_double(std::span<const float> query, const std::byte* row) 
 }
 
 // Neither norm is zero.
-float distance_of(Metric metric, const Products& sums) {
+[[gnu::always_inline]] inline float distance_of(Metric metric, const Products& sums) {
   if (metric == Metric::cosine) {
     const auto distance =
         static_cast<float>(1 - sums.dot / std::sqrt(sums.query_norm * sums.row_norm));
@@ -46,20 +46,37 @@ float distance_in_double(Metric metric, std::span<const float> query, const std:
   return sums.query_norm == sums.row_norm ? 0 : 2;
 }
 
-void score_by_norms(Metric metric, const Query& query, simd::RowPointers rows, float* distances) {
-  std::array<float, 256> norms;
-  const double query_norm = query.squared_norm;
-  for (std::size_t first = 0; first < rows.size(); first += norms.size()) {
-    const auto run = rows.subspan(first, std::min(norms.size(), rows.size() - first));
-    float* out = distances + first;
-    simd::dots_and_squared_norms(query.values, run, out, norms.data());
+void sum_rows(Metric metric, const Query& query, simd::RowPointers rows, float* sums,
+              float* norms) {
+  if (metric == Metric::l2) {
+    simd::squared_distances(query.values, rows, sums);
+  } else if (metric == Metric::inner_product) {
+    simd::dot_products(query.values, rows, sums);
+  } else {
+    simd::dots_and_squared_norms(query.values, rows, sums, norms);
+  }
+}
+
+void sums_to_distances(Metric metric, const Query& query, simd::RowPointers rows, float* sums,
+                       const float* norms) {
+  if (metric == Metric::inner_product) {
+    // Subtracting, unlike negating, never gives -0.
+    for (std::size_t i = 0; i < rows.size(); ++i) sums[i] = 0 - sums[i];
+  } else if (metric != Metric::l2) {
     // The usual case has a loop of its own, which the compiler vectorises.
-    for (std::size_t i = 0; i < run.size(); ++i)
-      out[i] = distance_of(metric, {out[i], query_norm, norms[i]});
-    for (std::size_t i = 0; i < run.size(); ++i) {
+    const double query_norm = query.squared_norm;
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      sums[i] = distance_of(metric, {sums[i], query_norm, norms[i]});
+    int odd = is_ordinary(query.squared_norm) ? 0 : 1;
+    for (std::size_t i = 0; i < rows.size(); ++i) odd |= is_ordinary(norms[i]) ? 0 : 1;
+    for (std::size_t i = 0; odd != 0 && i < rows.size(); ++i) {
       if (!is_ordinary(query.squared_norm) || !is_ordinary(norms[i]))
-        out[i] = distance_in_double(metric, query.values, run[i]);
+        sums[i] = distance_in_double(metric, query.values, rows[i]);
     }
+  }
+  if (!simd::all_below({sums, rows.size()}, kInfinity)) {
+    reject("a distance under {} overflows a 32-bit float, or a stored vector is not finite",
+           to_string(metric));
   }
 }
 
@@ -71,18 +88,35 @@ std::string_view to_string(Metric metric) {
 }
 
 void score_floats(Metric metric, const Query& query, simd::RowPointers rows, float* distances) {
-  if (metric == Metric::l2) {
-    simd::squared_distances(query.values, rows, distances);
-  } else if (metric == Metric::inner_product) {
-    simd::dot_products(query.values, rows, distances);
-    // Subtracting, unlike negating, never gives -0.
-    for (std::size_t i = 0; i < rows.size(); ++i) distances[i] = 0 - distances[i];
-  } else {
-    score_by_norms(metric, query, rows, distances);
+  std::array<float, kMostRowsTogether> norms;
+  for (std::size_t first = 0; first < rows.size(); first += norms.size()) {
+    const auto run = rows.subspan(first, std::min(norms.size(), rows.size() - first));
+    sum_rows(metric, query, run, distances + first, norms.data());
+    sums_to_distances(metric, query, run, distances + first, norms.data());
   }
-  if (!simd::all_below({distances, rows.size()}, kInfinity)) {
-    reject("a distance under {} overflows a 32-bit float, or a stored vector is not finite",
-           to_string(metric));
+}
+
+// Those that make no whole group go first, which fetches the rows and finds their norms.
+void score_floats(Metric metric, const QueryList& queries, simd::RowPointers rows,
+                  TakeDistances take) {
+  constexpr std::size_t kSize = simd::QueryGroup::kSize;
+  std::array<float, kMostRowsTogether> norms;
+  std::array<float, kSize * kMostRowsTogether> sums;
+  const auto finish = [&](std::size_t query, float* own) {
+    sums_to_distances(metric, queries.at(query), rows, own, norms.data());
+    take(query, own);
+  };
+  std::size_t next = 0;
+  for (; next < queries.count && (next == 0 || (queries.count - next) % kSize != 0); ++next) {
+    sum_rows(metric, queries.at(next), rows, sums.data(), norms.data());
+    finish(next, sums.data());
+  }
+  for (; next < queries.count; next += kSize) {
+    simd::QueryGroup group{.dimension = queries.at(next).values.size()};
+    for (std::size_t i = 0; i < kSize; ++i) group.values[i] = queries.at(next + i).values.data();
+    (metric == Metric::l2 ? simd::squared_distances_of_group : simd::dot_products_of_group)(
+        group, rows, sums.data());
+    for (std::size_t i = 0; i < kSize; ++i) finish(next + i, &sums[i * rows.size()]);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 
+#include "base/function_ref.h"
 #include "nearmost/rows.h"
 #include "simd/distances.h"
 
@@ -33,6 +34,17 @@ constexpr bool is_ordinary(float squared_norm) {
 
 // The distances to FP32 rows: the one definition of each metric. Fails if one is not finite.
 void score_floats(Metric metric, const Query& query, simd::RowPointers rows, float* distances);
+
+struct QueryList {
+  std::size_t count = 0;
+  FunctionRef<const Query&(std::size_t)> at;
+};
+using TakeDistances = FunctionRef<void(std::size_t query, const float* distances)>;
+inline constexpr std::size_t kMostRowsTogether = 320;
+
+// The same distances, quicker for several queries, to at most that many rows.
+void score_floats(Metric metric, const QueryList& queries, simd::RowPointers rows,
+                  TakeDistances take);
 
 // Scales to unit length, however large or small the values. A zero vector stays as it is.
 void normalize(std::span<const float> vector, float* out);

@@ -37,11 +37,39 @@ struct BoundedPart::Workspace {
   std::array<Candidate, kStretchBlocks * kBlockRows> likely;
 };
 
+// Bounds are weak on rows that all lie about as far. A plain scan of many queries then does better,
+// since they share its loads, so the first few try the bounds for the rest.
 void BoundedPart::scan(QueryStates queries, const ScanFilter& filter) const {
-  if (filter.narrow || (filter.narrow_for_one && queries.size() == 1)) {
+  constexpr std::size_t kLeastToTry = 32;
+  constexpr std::size_t kRowsPerSurvivor = 5;
+  // Below this share, the allowed rows are fewer bytes than the 4-bit codes of all.
+  if (filter.narrow || (filter.share < 1.0 / 8 && queries.size() == 1)) {
     plain_.scan(queries, filter);
     return;
   }
+  if (queries.size() < kLeastToTry) {
+    scan_within_bounds(queries, filter);
+    return;
+  }
+  const QueryStates trial = queries.first(kQueriesPerPass);
+  const auto survivors = [&] {
+    double sum = 0;
+    // About half of those that wait get scored.
+    for (const QueryState* state : trial)
+      sum += static_cast<double>(state->stats.rows_scored + state->postponed.size() / 2);
+    return sum;
+  };
+  const double before = survivors();
+  scan_within_bounds(trial, filter);
+  if ((survivors() - before) * kRowsPerSurvivor >
+      filter.share * static_cast<double>(trial.size() * rows_)) {
+    plain_.scan(queries.subspan(trial.size()), filter);
+  } else {
+    scan_within_bounds(queries.subspan(trial.size()), filter);
+  }
+}
+
+void BoundedPart::scan_within_bounds(QueryStates queries, const ScanFilter& filter) const {
   const Scratch<Workspace> work;
   const simd::NibbleBlocks blocks = copy_.blocks();
   const std::size_t stretch =

@@ -40,6 +40,7 @@ class BoundedPart final : public Part {
   struct Scanning;
   struct Workspace;
 
+  void scan_within_bounds(QueryStates queries, const ScanFilter& filter) const;
   void bind_queries(QueryStates queries, const ScanFilter& filter, Workspace& work) const;
   void scan_stretch(std::size_t first_block, std::size_t end_block, const RowFilter& filter,
                     Workspace& work) const;

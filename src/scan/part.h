@@ -13,6 +13,7 @@
 #include "rank/id_filter.h"
 #include "rank/metric.h"
 #include "rank/top_k.h"
+#include "scan/target_rules.h"
 
 namespace nearmost {
 
@@ -36,8 +37,9 @@ struct alignas(kCacheLine) QueryState {
   Query query;
   TopK best;
   SearchStats stats;
-  // Set by a recall target, for which nprobe is only a cap. See probe_lists().
-  float list_margin = 0;
+  TargetRules rules;
+  // Set by a walk. See Remoteness.
+  float reach = 0;
   // The share of its first list that the filter allows, if the ScanFilter asks for that.
   float first_list_share = 0;
   // The ascending positions of a row that stands in as this query, and of its copies. A graph walk
@@ -52,12 +54,14 @@ struct alignas(kCacheLine) QueryState {
     query = target;
     best.reset(k, radius);
     stats = {};
-    list_margin = first_list_share = 0;
+    rules = {};
+    reach = first_list_share = 0;
     hidden = {};
     postponed.clear();
     doubted.clear();
   }
 
+  double widening() const { return rules.remoteness.widening_at(reach); }
   bool hides(std::uint32_t position) const { return std::ranges::binary_search(hidden, position); }
 
   // Takes over what another thread found for the same query.
@@ -87,15 +91,15 @@ struct ScanFilter {
   RowFilter rows;
   // So few rows pass that it is cheaper to test them all first than to scan them all first.
   bool narrow = false;
-  // For one query, the allowed rows are fewer bytes than the 4-bit codes of all.
-  bool narrow_for_one = false;
   bool measures_share = false;
+  double share = 1;  // of the rows that pass, as far as is known
 
   ScanFilter() = default;
   ScanFilter(const RowFilter& filter, std::uint64_t row_count)
-      : rows(filter),
-        narrow(filter.count().value_or(row_count) < row_count / 16),
-        narrow_for_one(filter.count().value_or(row_count) < row_count / 8) {}
+      : rows(filter), narrow(filter.count().value_or(row_count) < row_count / 16) {
+    if (filter.count() && filter.count() < row_count)
+      share = static_cast<double>(*filter.count()) / static_cast<double>(row_count);
+  }
 };
 
 // States that are kept between calls, for their buffers.

@@ -7,6 +7,11 @@
 #include "scan/bounded_part.h"
 
 namespace nearmost {
+namespace {
+
+constexpr std::size_t kTestedTogether = 64;
+
+}  // namespace
 
 float RowRun::share_allowed(const RowFilter& filter, std::size_t rows) const {
   std::size_t allowed = 0;
@@ -22,16 +27,33 @@ std::uint64_t RowRun::passing_from(const RowFilter& filter, std::size_t first,
   return bits_where(count, [&](std::size_t i) { return passes(filter, first + i); });
 }
 
+// Several queries share that many while they are in the cache.
+std::size_t rows_together(const Scorer& scorer) {
+  return std::clamp<std::size_t>((32 << 10) / scorer.dimension(), 16,
+                                 kMostRowsTogether - kTestedTogether);
+}
+
+void offer_rows(const Scorer& scorer, simd::RowPointers rows, QueryStates queries,
+                FunctionRef<Hit(std::size_t index, float distance)> hit_of) {
+  const auto query_at = [&](std::size_t query) -> const Query& { return queries[query]->query; };
+  scorer.score({queries.size(), query_at}, rows, [&](std::size_t query, const float* distances) {
+    QueryState& state = *queries[query];
+    float threshold = state.best.threshold();
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (distances[i] > threshold) continue;
+      state.best.offer(hit_of(i, distances[i]));
+      threshold = state.best.threshold();
+    }
+    state.stats.rows_scanned += rows.size();
+    state.stats.rows_scored += rows.size();
+  });
+}
+
 void RowPart::scan(QueryStates queries, const ScanFilter& filter) const {
   constexpr std::size_t kStreams = 4;
-  constexpr std::size_t kMostRows = 240;
-  constexpr std::size_t kTestedTogether = 64;
-  // Several queries share each stretch of rows while it is in the cache.
-  const std::size_t stretch =
-      std::clamp<std::size_t>((128 << 10) / run_.scorer.codec->row_bytes(), 16, kMostRows);
-  std::array<const std::byte*, kMostRows + kTestedTogether> pointers;
-  std::array<std::uint32_t, kMostRows + kTestedTogether> indexes;
-  std::array<float, kMostRows + kTestedTogether> distances;
+  const std::size_t stretch = rows_together(run_.scorer);
+  std::array<const std::byte*, kMostRowsTogether> pointers;
+  std::array<std::uint32_t, kMostRowsTogether> indexes;
   const std::size_t total = rows();
   // Memory serves several distant streams faster than one, so rows are taken from each in turn.
   const std::size_t stream_rows = ceil_div(total, kStreams);
@@ -52,16 +74,8 @@ void RowPart::scan(QueryStates queries, const ScanFilter& filter) const {
           run_.passing_from(filter.rows, first, std::min(kTestedTogether, total - first));
       for (; left != 0; left &= left - 1) take(first + std::countr_zero(left));
     }
-    for (QueryState* state : queries) {
-      run_.scorer.score(state->query, std::span(pointers).first(count), distances.data());
-      for (std::size_t i = 0; i < count; ++i) {
-        if (distances[i] <= state->best.threshold()) {
-          state->best.offer(run_.hit(indexes[i], distances[i]));
-        }
-      }
-      state->stats.rows_scanned += count;
-      state->stats.rows_scored += count;
-    }
+    offer_rows(run_.scorer, std::span(pointers).first(count), queries,
+               [&](std::size_t i, float distance) { return run_.hit(indexes[i], distance); });
   }
 }
 

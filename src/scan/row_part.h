@@ -41,6 +41,12 @@ struct RowRun {
   float share_allowed(const RowFilter& filter, std::size_t rows) const;
 };
 
+// How many rows to give offer_rows() at a time.
+std::size_t rows_together(const Scorer& scorer);
+// Scores the rows for each query, and offers those that are near enough.
+void offer_rows(const Scorer& scorer, simd::RowPointers rows, QueryStates queries,
+                FunctionRef<Hit(std::size_t index, float distance)> hit_of);
+
 // The plain scan: scores every eligible row.
 class RowPart final : public Part {
  public:

@@ -51,43 +51,71 @@ HWY_INLINE Floats load_tail(const void* row, std::size_t dimension, std::size_t 
   return values;
 }
 
-// Rows are often scattered, so each group fetches the group after it as it goes.
-template <Sum kSum, std::size_t kRows>
-HWY_INLINE void score_group(std::span<const float> query, const std::byte* const* rows,
-                            const std::byte* const* ahead, float* out, float* norms) {
-  const std::size_t dimension = query.size();
-  Sums even[kRows];
-  Sums odd[kRows];
-  std::size_t j = 0;
-  for (; j + 2 * kLanes <= dimension; j += 2 * kLanes) {
-    const Floats first = load_floats(&query[j]);
-    const Floats second = load_floats(&query[j + kLanes]);
+// Some queries against some rows. Each pair has sums of its own, which no other pair affects.
+template <Sum kSum, std::size_t kQueries, std::size_t kRows>
+struct Tile {
+  const float* const* queries;
+  std::size_t dimension;
+  const std::byte* const* rows;
+
+  template <class Load>
+  HWY_INLINE void add(Sums (&sums)[kQueries * kRows], const Load& load_from) const {
     NEARMOST_UNROLL
-    for (std::size_t r = 0; r < kRows; ++r) {
-      prefetch(ahead[r] + 4 * j, 2 * kVectorBytes);
-      accumulate<kSum>(first, load_floats(rows[r] + 4 * j), even[r]);
-      accumulate<kSum>(second, load_floats(rows[r] + 4 * (j + kLanes)), odd[r]);
+    for (std::size_t i = 0; i < kQueries * kRows; ++i) {
+      accumulate<kSum>(load_from(queries[i / kRows]), load_from(rows[i % kRows]), sums[i]);
     }
   }
-  if (j + kLanes <= dimension) {
-    NEARMOST_UNROLL
-    for (std::size_t r = 0; r < kRows; ++r) {
-      accumulate<kSum>(load_floats(&query[j]), load_floats(rows[r] + 4 * j), even[r]);
-    }
-    j += kLanes;
+
+  HWY_INLINE void add_at(std::size_t j, Sums (&sums)[kQueries * kRows]) const {
+    add(sums, [j](const void* values)
+                  HWY_ATTR { return load_floats(static_cast<const std::byte*>(values) + 4 * j); });
   }
-  if (j < dimension) {
-    const Floats tail = load_tail(query.data(), dimension, dimension - j);
+
+  // Rows are often scattered, so a lone query fetches those `ahead` as it goes.
+  HWY_INLINE void score(const std::byte* const* ahead, float* out, std::size_t stride,
+                        float* norms) const {
+    constexpr std::size_t kFetched = kQueries == 1 ? kRows : 0;
+    Sums even[kQueries * kRows];
+    Sums odd[kQueries * kRows];
+    std::size_t j = 0;
+    for (; j + 2 * kLanes <= dimension; j += 2 * kLanes) {
+      NEARMOST_UNROLL
+      for (std::size_t r = 0; r != kFetched; ++r) prefetch(ahead[r] + 4 * j, 2 * kVectorBytes);
+      add_at(j, even);
+      add_at(j + kLanes, odd);
+    }
+    if (j + kLanes <= dimension) {
+      add_at(j, even);
+      j += kLanes;
+    }
+    if (j < dimension) {
+      add(odd,
+          [&](const void* values) HWY_ATTR { return load_tail(values, dimension, dimension - j); });
+    }
     NEARMOST_UNROLL
-    for (std::size_t r = 0; r < kRows; ++r) {
-      accumulate<kSum>(tail, load_tail(rows[r], dimension, dimension - j), odd[r]);
+    for (std::size_t i = 0; i < kQueries * kRows; ++i) {
+      if constexpr (kQueries == 1) prefetch(ahead[i] + 4 * dimension - 1);
+      out[i / kRows * stride + i % kRows] = sum_of(hn::Add(even[i].main, odd[i].main));
+      if constexpr (kSum == Sum::dot_and_norm)
+        norms[i] = sum_of(hn::Add(even[i].norm, odd[i].norm));
     }
   }
-  NEARMOST_UNROLL
-  for (std::size_t r = 0; r < kRows; ++r) {
-    prefetch(ahead[r] + 4 * dimension - 1);
-    out[r] = sum_of(hn::Add(even[r].main, odd[r].main));
-    if constexpr (kSum == Sum::dot_and_norm) norms[r] = sum_of(hn::Add(even[r].norm, odd[r].norm));
+};
+
+template <Sum kSum, std::size_t kQueries, std::size_t kRows>
+HWY_INLINE void score_tiles(const float* const* queries, std::size_t dimension, RowPointers rows,
+                            float* out, float* norms) {
+  const std::size_t count = rows.size();
+  std::size_t i = 0;
+  for (; i + kRows <= count; i += kRows) {
+    const std::size_t ahead = std::min(i + kRows, count - kRows);
+    Tile<kSum, kQueries, kRows>{queries, dimension, &rows[i]}.score(&rows[ahead], out + i, count,
+                                                                    norms + i);
+  }
+  for (; i < count; ++i) {
+    const std::size_t ahead = std::min(i + 1, count - 1);
+    Tile<kSum, kQueries, 1>{queries, dimension, &rows[i]}.score(&rows[ahead], out + i, count,
+                                                                norms + i);
   }
 }
 
@@ -95,18 +123,17 @@ template <Sum kSum>
 void score_rows(std::span<const float> query, RowPointers rows, float* out, float* norms) {
   // As many rows as have registers for their sums.
   constexpr std::size_t kGroup = kSum == Sum::dot_and_norm ? 3 : 4;
-  const std::size_t count = rows.size();
-  for (const std::byte* row : rows.first(std::min(count, kGroup))) {
+  for (const std::byte* row : rows.first(std::min(rows.size(), kGroup))) {
     prefetch(row, std::min<std::size_t>(query.size_bytes(), 512));
   }
-  std::size_t i = 0;
-  for (; i + kGroup <= count; i += kGroup) {
-    const std::size_t ahead = std::min(i + kGroup, count - kGroup);
-    score_group<kSum, kGroup>(query, &rows[i], &rows[ahead], out + i, norms + i);
-  }
-  for (; i < count; ++i) {
-    score_group<kSum, 1>(query, &rows[i], &rows[std::min(i + 1, count - 1)], out + i, norms + i);
-  }
+  const float* values = query.data();
+  score_tiles<kSum, 1, kGroup>(&values, query.size(), rows, out, norms);
+}
+
+template <Sum kSum>
+void score_for_group(const QueryGroup& group, RowPointers rows, float* out) {
+  constexpr std::size_t kRows = HWY_TARGET == HWY_AVX2 ? 2 : 4;
+  score_tiles<kSum, QueryGroup::kSize, kRows>(group.values.data(), group.dimension, rows, out, out);
 }
 
 }  // namespace
@@ -122,6 +149,14 @@ void dot_products(std::span<const float> query, RowPointers rows, float* out) {
 void dots_and_squared_norms(std::span<const float> query, RowPointers rows, float* dots,
                             float* norms) {
   score_rows<Sum::dot_and_norm>(query, rows, dots, norms);
+}
+
+void squared_distances_of_group(const QueryGroup& group, RowPointers rows, float* out) {
+  score_for_group<Sum::squared_distance>(group, rows, out);
+}
+
+void dot_products_of_group(const QueryGroup& group, RowPointers rows, float* out) {
+  score_for_group<Sum::dot>(group, rows, out);
 }
 
 }  // namespace nearmost::simd::HWY_NAMESPACE
@@ -144,6 +179,16 @@ HWY_EXPORT(dots_and_squared_norms);
 void dots_and_squared_norms(std::span<const float> query, RowPointers rows, float* dots,
                             float* norms) {
   HWY_DYNAMIC_DISPATCH(dots_and_squared_norms)(query, rows, dots, norms);
+}
+
+HWY_EXPORT(squared_distances_of_group);
+void squared_distances_of_group(const QueryGroup& group, RowPointers rows, float* out) {
+  HWY_DYNAMIC_DISPATCH(squared_distances_of_group)(group, rows, out);
+}
+
+HWY_EXPORT(dot_products_of_group);
+void dot_products_of_group(const QueryGroup& group, RowPointers rows, float* out) {
+  HWY_DYNAMIC_DISPATCH(dot_products_of_group)(group, rows, out);
 }
 
 float squared_norm(std::span<const float> values) {

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 
-// FP32 sums of one query against rows at any address. A row's result doesn't depend on which rows
-// are scored with it, which is what lets every search path give the same bits.
+// FP32 sums of queries against rows at any address. A result doesn't depend on what else
+// is scored with it, which is what lets every search path give the same bits.
 namespace nearmost::simd {
 
 using RowPointers = std::span<const std::byte* const>;
@@ -13,6 +14,18 @@ void squared_distances(std::span<const float> query, RowPointers rows, float* ou
 void dot_products(std::span<const float> query, RowPointers rows, float* out);
 void dots_and_squared_norms(std::span<const float> query, RowPointers rows, float* dots,
                             float* norms);
+
+// Queries that share each load of a row.
+struct QueryGroup {
+  static constexpr std::size_t kSize = 3;
+
+  std::array<const float*, kSize> values{};
+  std::size_t dimension = 0;
+};
+
+// These write [query][row], and fetch nothing ahead.
+void squared_distances_of_group(const QueryGroup& group, RowPointers rows, float* out);
+void dot_products_of_group(const QueryGroup& group, RowPointers rows, float* out);
 
 // Equal to both sums above when the row is the query.
 float squared_norm(std::span<const float> values);

@@ -57,6 +57,21 @@ def test_it_is_exact_from_memory_from_a_file_and_from_a_reader(metric, dimension
         assert_same(reopened.search(queries[0], k=20), (result.ids[0], result.distances[0]))
 
 
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("dimension", [5, 48, 333])
+@pytest.mark.parametrize("dtype", ["fp32", "fp16"])
+def test_queries_that_share_a_plain_scan_get_the_bits_that_each_gets_alone(
+    metric, dimension, dtype
+):
+    rows, queries = gaussian(701, dimension), gaussian(41, dimension, seed=1)
+    rows[7] = queries[20] = 0
+    index = nm.build(rows, type="flat", metric=metric, dtype=dtype)
+    for allowed in (None, np.arange(0, 701, 7), np.arange(0, 701, 17)):
+        together = index.search(queries, k=200, filter=allowed)
+        for query, *found in zip(queries, *together, strict=True):
+            assert_same(index.search(query, k=200, filter=allowed), found)
+
+
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
 def test_cosine_ignores_length_however_extreme(scale):
     rows = gaussian(100, 5)
