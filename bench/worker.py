@@ -101,8 +101,8 @@ class Searcher:
             singles = self.one_by_one(queries)
             call(singles[-1])
             return time_calls([(call, query) for query in singles], limit)
+        trial = _time_batch(call, queries[-8 * request.threads :])
         if not self.contestant.shares_work_in_a_batch:
-            trial = _time_batch(call, queries[-8 * request.threads :])
             queries = queries[: max(16 * request.threads, int(trial.qps * limit))]
         return _time_batch(call, queries)
 

@@ -52,6 +52,19 @@ def filter_groups(data: DenseSet, case: FilterCase) -> list[FilterGroup]:
     return groups
 
 
+def random_rows(data: DenseSet, share: float) -> Ids:
+    return _share_of(np.random.default_rng(0).permutation(data.count), share)
+
+
+def truth_among(data: DenseSet, allowed: Ids, queries: Vectors) -> Truth:
+    within = exact_neighbours(data.base[allowed], queries, data.metric)
+    return Truth(allowed[within.ids], within.distances)
+
+
+def _share_of(rows: Ids, share: float) -> Ids:
+    return np.sort(rows[: max(10, round(len(rows) * share))])
+
+
 def _make_group(data: DenseSet, case: FilterCase, anchor: int, folder: Path) -> None:
     def nearest_first(rows: Vectors) -> Ids:
         return np.argsort(np.einsum("ij,ij->i", rows, rows) - 2 * (rows @ data.queries[anchor]))
@@ -64,9 +77,8 @@ def _make_group(data: DenseSet, case: FilterCase, anchor: int, folder: Path) -> 
     if case.kind == "far":
         queries = random.permutation(queries[len(queries) // 2 :])
 
-    allowed = np.sort(rows[: max(10, round(data.count * case.percent / 100))])
+    allowed = _share_of(rows, case.percent / 100)
     chosen = data.queries[queries[:_QUERIES_PER_GROUP]]
-    within = exact_neighbours(data.base[allowed], chosen, data.metric)
-    Truth(allowed[within.ids], within.distances).save(folder)
+    truth_among(data, allowed, chosen).save(folder)
     np.save(folder / "allowed.npy", allowed)
     np.save(folder / "queries.npy", chosen)

@@ -14,7 +14,7 @@ from bench.arrays import Vectors
 from bench.curves import RECALL_TARGETS, qps_at
 from bench.data.dense import DenseSet, load_dense
 from bench.data.dense_recipes import QUERY_COUNT, questions
-from bench.data.filters import CASES, filter_groups
+from bench.data.filters import CASES, filter_groups, random_rows, truth_among
 from bench.data.truth import Truth, exact_neighbours
 from bench.suites import Figures, Options, Results, SetResults, Suite
 from bench.tables import DASH, divide, judged, least, mean_ratio, number, ratio, table
@@ -80,9 +80,8 @@ def _measure_type(data: DenseSet, kind: str, options: Options) -> Figures:
 
 @cache
 def _filtered(data: DenseSet) -> Workload:
-    allowed = np.sort(np.random.default_rng(0).permutation(data.count)[: data.count // 10])
-    within = exact_neighbours(data.base[allowed], data.queries, data.metric)
-    return Workload(data.queries, Truth(allowed[within.ids], within.distances), nm.Filter(allowed))
+    allowed = random_rows(data, 0.1)
+    return Workload(data.queries, truth_among(data, allowed, data.queries), nm.Filter(allowed))
 
 
 @cache

@@ -8,14 +8,14 @@ from time import perf_counter
 
 import numpy as np
 
-from bench.arrays import Ids
-from bench.contestants import Contestant, K, Request
+from bench.contestants import Contestant, Request
 from bench.contestants.faiss import FaissFlat, FaissHnsw
 from bench.contestants.nearmost import Nearmost
 from bench.contestants.symphonyqg import SymphonyQg
 from bench.curves import LARGEST_EF, qps_at
 from bench.data.dense import DenseSet
-from bench.data.truth import Truth, exact_neighbours
+from bench.data.filters import random_rows, truth_among
+from bench.data.truth import Truth
 from bench.data.untuned import UNTUNED_SETS, load_untuned
 from bench.entrant import Entrant
 from bench.machine import CORES
@@ -103,11 +103,7 @@ def _points(entrant: Entrant, case: Case) -> list[Figures]:
     return points[-2:]
 
 
-@cache
-def _allowed(data: DenseSet, share: float) -> Ids:
-    return np.sort(
-        np.random.default_rng(0).permutation(data.count)[: max(K, round(share * data.count))]
-    )
+_allowed = cache(random_rows)
 
 
 def _request(data: DenseSet, case: Case, width: int | None) -> Request:
@@ -117,10 +113,7 @@ def _request(data: DenseSet, case: Case, width: int | None) -> Request:
 
 @cache
 def _truth(data: DenseSet, share: float | None) -> Truth:
-    if share is None:
-        return data.truth
-    within = exact_neighbours(data.base[_allowed(data, share)], data.queries, data.metric)
-    return Truth(_allowed(data, share)[within.ids], within.distances)
+    return data.truth if share is None else truth_among(data, _allowed(data, share), data.queries)
 
 
 def _recall(searcher: Searcher, case: Case, width: int | None) -> float:

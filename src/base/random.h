@@ -24,6 +24,11 @@ class Random {
     return static_cast<std::uint64_t>((static_cast<__uint128_t>(next()) * bound) >> 64);
   }
 
+  // Uniform in part `index` of `parts` equal parts of [0, bound), so that draws cover it evenly.
+  std::uint64_t in_part(std::uint64_t index, std::uint64_t parts, std::uint64_t bound) {
+    return (index * bound + below(bound)) / parts;
+  }
+
   // Uniform in (0, 1).
   double unit() { return (static_cast<double>(next() >> 12) + 0.5) * 0x1p-52; }
 

@@ -77,7 +77,7 @@ Graph link_rows(Graph graph, const LinkRequest& request, Job& job) {
 
   // Random order gives the early nodes, and so the graph, long links.
   Random random(first);
-  std::vector<Node> ascending = nodes;
+  std::vector<Node> ascending = request.scan ? nodes : std::vector<Node>();
   random.shuffle(std::span(nodes));
   const auto reaches = [&](Node node, std::size_t level) {
     if (level >= graph.layers.size()) return node < graph.entries;

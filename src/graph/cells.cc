@@ -30,7 +30,7 @@ class Centres {
     std::vector<float> points(sample * codes);
     job.for_ranges(sample, 1024, [&](std::size_t begin, std::size_t end, std::size_t) {
       for (std::size_t i = begin; i < end; ++i) {
-        const std::size_t row = (i * rows + Random(i).below(rows)) / sample;
+        const std::size_t row = Random(i).in_part(i, sample, rows);
         space.codec->decode(space.codes.row(row), &points[i * codes]);
       }
     });
@@ -105,6 +105,8 @@ Cells::Cells(const WalkSpace& space, std::span<const Probe> probes, std::size_t 
     centres.rank(rows, each_, &choices_.as<std::uint16_t>()[begin * each_]);
     job.advance(end - begin);
   });
+  sizes_.resize(count_);
+  for (std::size_t row = 0; row < rows_; ++row) ++sizes_[nearest_to(row).front()];
 }
 
 std::vector<std::uint32_t> Cells::choices_at(std::size_t rank) const {
@@ -118,19 +120,16 @@ std::vector<std::uint32_t> Cells::choices_at(std::size_t rank) const {
 std::vector<std::uint32_t> Cells::places() const {
   const Buckets by_second(choices_at(1), count_);
   const std::vector<std::uint32_t> own = choices_at(0);
-  const Buckets by_own(own, count_);
   std::vector<std::uint32_t> next(count_);
-  for (std::size_t cell = 0; cell < count_; ++cell) next[cell] = by_own.start_of(cell);
+  std::exclusive_scan(sizes_.begin(), sizes_.end(), next.begin(), 0U);
   std::vector<std::uint32_t> places(rows_);
   for (const std::uint32_t row : by_second.all()) places[row] = next[own[row]]++ / kRowsPerPlace;
   return places;
 }
 
 bool Cells::are_even() const {
-  std::vector<std::uint32_t> sizes(count_);
-  for (std::size_t row = 0; row < rows_; ++row) ++sizes[nearest_to(row).front()];
   double pairs = 0;
-  for (const double size : sizes) pairs += size * size;
+  for (const double size : sizes_) pairs += size * size;
   const auto rows = static_cast<double>(rows_);
   return pairs / rows < 8 * std::sqrt(rows);
 }

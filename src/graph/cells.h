@@ -39,6 +39,7 @@ class Cells {
   // The nearest cells of each position, its own first.
   std::size_t each_ = 0;
   Buffer choices_;
+  std::vector<std::uint32_t> sizes_;
 };
 
 }  // namespace nearmost

@@ -29,7 +29,7 @@ std::vector<Probe> draw_probes(const StoredRows& rows, Job& job) {
   const QueryStates states = batch.resize(kProbes);
   Random random(count);
   for (std::size_t i = 0; i < kProbes; ++i) {
-    probes[i].position = (i * count + random.below(count)) / kProbes;
+    probes[i].position = random.in_part(i, kProbes, count);
     probes[i].vector.resize(rows.scorer.dimension());
     rows.decode(probes[i].position, probes[i].vector.data());
     states[i]->start(Query(probes[i].vector), kNeighbours + 1);

@@ -227,13 +227,17 @@ void WalkScorer::prefetch(Nodes nodes, std::size_t lines) const {
   }
 }
 
+// Kernels read the codes in place, so their blocks must be loaded first.
+void WalkScorer::check_codes(Nodes nodes) const {
+  if (space_->codes.complete()) return;
+  for (const Node node : nodes) space_->codes.row(node);
+}
+
 void WalkScorer::score(Nodes nodes, float* distances) {
   if (records_.data == nullptr) {
     score_rows(nodes, distances);
   } else {
-    if (!space_->codes.complete()) {
-      for (const Node node : nodes) space_->codes.row(node);
-    }
+    check_codes(nodes);
     simd::score_nodes(records_, code_query_, nodes, distances);
   }
   if (uses_norms_) apply_norms(nodes, distances);
@@ -241,9 +245,7 @@ void WalkScorer::score(Nodes nodes, float* distances) {
 
 bool WalkScorer::tile(Nodes nodes, TiledNodes& tiled) const {
   if (records_.data == nullptr || !links_by_l2_) return false;
-  if (!space_->codes.complete()) {
-    for (const Node node : nodes) space_->codes.row(node);
-  }
+  check_codes(nodes);
   tiled.fill(records_, nodes);
   return true;
 }

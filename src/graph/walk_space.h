@@ -55,6 +55,7 @@ class WalkScorer final : public NodeScorer {
 
  private:
   void aim_at(const Query& query, const float* projected, float squared_norm);
+  void check_codes(Nodes nodes) const;
   void score_rows(Nodes nodes, float* distances);
   void apply_norms(Nodes nodes, float* distances) const;
 

@@ -14,6 +14,7 @@ constexpr std::size_t kSampleRows = 4096;
 constexpr double kMostValuesToScan = 1 << 18;
 // A row costs a scan no less than one of this many values.
 constexpr double kLeastRowCost = 64;
+constexpr std::size_t kMostThinDimensions = 16;
 
 // In how many directions the rows spread around each other: the squared distance to a row's n-th
 // neighbour grows as n^(2 / that). It is 0 where the sample cannot tell.
@@ -46,7 +47,8 @@ class AutoRecipe final : public Recipe {
   void train(Rows sample, Job& job) override {
     // An index that starts empty is meant to grow.
     const std::uint64_t rows = sample.count() == 0 && expected_rows_ == 1 ? 0 : expected_rows_;
-    choice_ = choose(rows, local_dimension(sample, metric_, job));
+    choice_ =
+        choose(rows, dimension_ <= kMostThinDimensions ? local_dimension(sample, metric_, job) : 0);
     chosen_ = make_recipe(OptionReader(choice_));
     chosen_->train(sample, job);
   }
@@ -71,7 +73,7 @@ class AutoRecipe final : public Recipe {
     if (rows * std::max(dimension, kLeastRowCost) <= kMostValuesToScan) return {{"type", "flat"}};
     OptionMap lists = {{"type", "ivf"}, {"expected-vector-count", fmt::format("{:.0f}", rows)}};
     // The nearest list or two then hold a query's neighbours, and short rows are quick to scan.
-    const bool is_thin = spread > 0 && spread < 6 && dimension <= 16;
+    const bool is_thin = spread > 0 && spread < 6;
     if (is_thin && 5 * dimension * rows <= budget) return lists;
     // Links and walking codes stay in memory, and the originals in a mapped file.
     if (rows * (200 + dimension / 2) <= budget) return {{"type", "vamana"}};
