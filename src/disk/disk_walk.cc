@@ -94,11 +94,21 @@ void DiskWalk::start(const DiskSearch& search, QueryState& state, Job& job) {
   pages_.reset(graph.nodes.page_count());
   squared_errors_ = 0;
   errors_ = 0;
+  const std::size_t width = std::max(search.list_size, found().k());
+  aim(width, job);
+  state.reach = frontier_.best().distance_at(Remoteness::kReachIndex + state.hidden.size());
+  if (const double widening = state.widening(); widening > 1) {
+    aim(static_cast<std::size_t>(widening * static_cast<double>(width)), job);
+  }
+}
 
-  // The width sets three things: the rows that are estimated before any read, how far the walk
-  // goes regardless of estimates, and how little it trusts them.
+// The width sets three things: the rows that are estimated before any read, how far the walk goes
+// regardless of estimates, and how little it trusts them.
+void DiskWalk::aim(std::size_t width, Job& job) {
+  const DiskSearch& search = *search_;
+  const DiskGraph& graph = search.graph;
+  QueryState& state = *state_;
   const std::size_t k = found().k();
-  const std::size_t width = std::max(search.list_size, k);
   const double spare = static_cast<double>(width) / static_cast<double>(k);
   const double rows = kRowsEstimatedFirst * spare * std::sqrt(static_cast<double>(k));
   certain_ranks_ = kLeastRound + (width - k) / kWidthPerCertainRank;
@@ -148,7 +158,7 @@ void DiskWalk::choose_by_estimates() {
   const std::size_t usual = kLeastRound + certain_ranks_ / 5 + pages_.in_order().size() / 8;
   const std::size_t most = std::min(most_pages_of(records()), std::max(usual, lacking * 7 / 10));
   std::size_t rank = 0;
-  for (const Neighbour node : frontier_.best()) {
+  for (const Neighbour node : frontier_.best().entries()) {
     if (wanted_.size() == most || (rank++ >= certain_ranks_ && node.distance() > reach)) return;
     const RecordPlace place = records().place_of(node.node());
     if (pages_.add(place.page)) wanted_.push_back({place, node});

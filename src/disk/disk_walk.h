@@ -37,6 +37,7 @@ class DiskWalk {
     Neighbour node;
   };
 
+  void aim(std::size_t width, Job& job);
   const PagedRecords& records() const;
   TopK& found();
   void choose_by_estimates();

@@ -67,7 +67,7 @@ void Frontier::estimate_new_blocks() {
   const std::span<const std::uint32_t> blocks = blocks_.in_order();
   const Column& codes = graph_->codes;
   std::array<Node, kBlockNodes> nodes;
-  std::array<float, 2 * kBlockNodes> distances{};
+  std::array<float, kBlockNodes> distances;
   std::uint32_t list = UINT32_MAX;
   float base = 0;
   for (; blocks_settled_ < blocks.size(); ++blocks_settled_) {

@@ -30,10 +30,9 @@ class Frontier {
   void meet(Node node) {
     blocks_.add(std::min<std::size_t>(node / kBlockNodes, graph_->lists->blocks() - 1));
   }
-  // Nearest first.
-  std::span<const Neighbour> best() {
+  const Beam& best() {
     estimate_new_blocks();
-    return beam_.entries();
+    return beam_;
   }
   std::size_t nodes_estimated() const { return nodes_estimated_; }
 

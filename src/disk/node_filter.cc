@@ -22,15 +22,18 @@ NodeFilter::NodeFilter(const DiskGraph& graph, const RowFilter& filter, Job& job
 std::uint32_t NodeFilter::test(std::size_t block) const {
   const std::size_t count = graph_.lists->rows_in_block(block);
   if (!filter_.active()) return UINT32_MAX >> (kBlockNodes - count);
-  std::uint32_t mask = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const Node node = block * kBlockNodes + i;
-    const auto position =
-        std::min<std::uint32_t>(graph_.positions.at<std::uint32_t>(node), graph_.rows() - 1);
-    const std::int64_t id = graph_.ids.size() == 0 ? position : graph_.ids.at<std::int64_t>(node);
-    mask |= static_cast<std::uint32_t>(filter_.allows(id, position)) << i;
-  }
-  return mask;
+  const std::byte* positions =
+      graph_.positions.contiguous() + block * kBlockNodes * sizeof(std::uint32_t);
+  const std::byte* ids = graph_.ids.size() == 0
+                             ? nullptr
+                             : graph_.ids.contiguous() + block * kBlockNodes * sizeof(std::int64_t);
+  const auto last = static_cast<std::uint32_t>(graph_.rows() - 1);
+  return bits_where(count, [&, filter = filter_](std::size_t i) {
+    const std::uint32_t position =
+        std::min(load<std::uint32_t>(positions + i * sizeof(std::uint32_t)), last);
+    return filter.allows(
+        ids == nullptr ? position : load<std::int64_t>(ids + i * sizeof(std::int64_t)), position);
+  });
 }
 
 }  // namespace nearmost

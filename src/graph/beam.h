@@ -47,6 +47,10 @@ class Beam {
   }
 
   std::span<const Neighbour> entries() const { return {first(), sorted_.size}; }
+  // 0 if there are too few.
+  float distance_at(std::size_t index) const {
+    return index < sorted_.size ? first()[index].distance() : 0;
+  }
   // No node farther than this can enter.
   float bar() const { return bar_; }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 
 #include "base/scratch.h"
 
@@ -11,7 +10,7 @@ namespace nearmost {
 namespace {
 
 // A walk of width w costs about as much as scanning this many times w rows.
-constexpr double kScannedRowsPerHop = 40;
+constexpr double kScannedRowsPerHop = 30;
 
 // The width that keeps recall grows with the rank of the last result to about this power.
 constexpr double kWidthPower = 0.6;
@@ -30,10 +29,10 @@ struct GraphSearch::Workspace {
 };
 
 GraphSearch::GraphSearch(Graph graph, IdTable ids)
-    : graph_(std::move(graph)), ids_(std::move(ids)) {}
+    : graph_(std::move(graph)), ids_(std::move(ids)), allowed_(ids_) {}
 
 // A filter only widens the walk: rejected nodes are bridges like any others. If too few eligible
-// nodes turn up, it walks again as much wider as that suggests, or scans if that is cheaper.
+// nodes turn up, it goes on as much wider as that suggests, or scans if that is cheaper.
 void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFilter& filter) const {
   const Scratch<Workspace> work;
   const std::size_t k = query.state.best.k();
@@ -43,42 +42,44 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
   const double widest =
       filter.active() ? allowed / kScannedRowsPerHop : std::max(1024.0, rows / 16);
   query.state.stats.width = ef;
-  walk.width = ef;
-  walk.results = k;
   if (query.scores_all) walk.growth = 0;
   work->hidden.clear();
   for (const std::uint32_t position : query.state.hidden)
     work->hidden.push_back(graph_.numbering.node_of(position));
   walk.excluded = work->hidden;
 
-  for (double share = allowed / rows; share > 0;) {
-    if (filter.active()) {
-      // The ranks that should hold k eligible nodes, with some to spare.
-      const double ranks = std::min(rows, (1.25 * static_cast<double>(k) + 2) / share);
-      walk.results = static_cast<std::size_t>(ranks);
-      walk.width = static_cast<std::size_t>(
-          std::clamp(static_cast<double>(ef) / std::pow(share, kWidthPower), 2 * ranks, 2 * rows));
-    }
+  Depth depth{.ef = static_cast<double>(ef), .share = allowed / rows};
+  for (bool is_first = true; depth.share > 0; is_first = false) {
+    size_walk(query, filter.active(), depth, walk);
     if (static_cast<double>(walk.width) > widest) break;
-    walk.capacity =
-        query.scores_all
-            ? walk.width
-            : std::max(walk.width, std::min(k + spare_for(k), walk.width + walk.width / 2));
-    work->walker.walk(graph_, query.estimates, walk);
+    if (is_first) {
+      work->walker.walk(graph_, query.estimates, walk);
+      query.state.reach = work->walker.beam().distance_at(Remoteness::kReachIndex);
+      if (const double widening = query.state.widening(); widening > 1) {
+        query.state.stats.width = static_cast<std::size_t>(depth.ef *= widening);
+        continue;
+      }
+    } else {
+      work->walker.widen(graph_, walk);
+    }
     if (graph_.linked() < ids_.size()) {
       work->walker.scan_range(query.estimates, graph_.linked(), ids_.size());
       work->walker.beam().sort();
     }
     // Ranks far past those that the walk was after are not to be trusted.
     const std::size_t trusted = walk.results + walk.results / 5;
-    const std::size_t found = keep_eligible(filter, trusted, *work);
-    if (found >= k) {
+    const auto found = static_cast<double>(keep_eligible(filter, trusted, *work));
+    if (found >= static_cast<double>(k)) {
       query.state.stats.plan = Plan::graph;
       score(query, filter, true, *work);
       return;
     }
     if (!filter.active()) break;
-    share = std::min(share / 2, (static_cast<double>(found) + 0.5) / static_cast<double>(trusted));
+    // Chance alone seldom leaves a walk this short.
+    const double expected = depth.share * static_cast<double>(trusted);
+    depth.is_uneven |=
+        found < expected - 2 * std::sqrt(expected) || depth.share < allowed / rows / 2;
+    depth.share = std::min(depth.share / 1.5, (found + 0.5) / static_cast<double>(trusted));
   }
   query.state.stats.plan = filter.active() ? Plan::filtered_scan : Plan::scan;
   // A scan misses no node, so it keeps only as many as its estimates' errors call for.
@@ -87,6 +88,31 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
   scan(query, kept + 2 * spare_for(k), filter, *work);
   work->candidates = work->walker.beam().entries();
   score(query, {}, false, *work);
+}
+
+void GraphSearch::size_walk(const GraphQuery& query, bool is_filtered, const Depth& depth,
+                            WalkOptions& walk) const {
+  const std::size_t k = query.state.best.k();
+  const auto rows = static_cast<double>(ids_.size());
+  double ranks = static_cast<double>(k);
+  double width = depth.ef;
+  if (is_filtered) {
+    // The ranks that should hold k eligible nodes, with some to spare.
+    ranks = std::min(rows, (ranks + std::sqrt(ranks * (1 - depth.share)) / 2) / depth.share);
+    const double measured = query.state.rules.width_power;
+    // Where a filter bars the nearest rows, the results all lie at the edge of the walk.
+    const double power =
+        depth.is_uneven || measured == 0 ? std::max(kWidthPower, measured) : measured;
+    width = std::min(
+        std::max(width / std::pow(depth.share, power), (depth.is_uneven ? 2 : 1.2) * ranks),
+        2 * rows);
+  }
+  walk.results = static_cast<std::size_t>(ranks);
+  walk.width = static_cast<std::size_t>(width);
+  walk.capacity = query.scores_all
+                      ? walk.width
+                      : std::max(walk.width, std::min(walk.results + spare_for(walk.results),
+                                                      walk.width + walk.width / 2));
 }
 
 // Makes candidates of the beam's nodes that have an eligible row, and counts those among its first
@@ -116,11 +142,8 @@ void GraphSearch::scan(const GraphQuery& query, std::size_t width, const RowFilt
   Walker& walker = work.walker;
   walker.beam().reset(std::min(width, ids_.size()));
   if (filter.count() && filter.positions == nullptr) {
-    const auto nodes =
-        std::static_pointer_cast<const std::vector<Node>>(filter.ids->memo(identity_, [&] {
-          return std::make_shared<const std::vector<Node>>(allowed_nodes(*filter.ids));
-        }));
-    walker.scan(query.estimates, *nodes);
+    const auto node_of = [&](std::uint32_t position) { return graph_.numbering.node_of(position); };
+    walker.scan(query.estimates, *allowed_.of(*filter.ids, node_of));
   } else {
     constexpr std::size_t kStep = 1024;
     for (Node begin = 0; begin < ids_.size(); begin += kStep) {
@@ -132,39 +155,6 @@ void GraphSearch::scan(const GraphQuery& query, std::size_t width, const RowFilt
     }
   }
   walker.beam().sort();
-}
-
-// Ascending, since a scan in that order crosses far fewer pages.
-std::vector<Node> GraphSearch::allowed_nodes(const IdFilter& filter) const {
-  const Numbering& numbering = graph_.numbering;
-  std::vector<std::uint64_t> marks(ceil_div(ids_.size(), 64));
-  const auto mark = [&](std::uint32_t position) {
-    const Node node = numbering.node_of(position);
-    marks[node / 64] |= std::uint64_t{1} << (node % 64);
-  };
-  if (filter.count() > ids_.size() / (ids_.is_identity() ? 1 : 16)) {
-    for (std::uint32_t position = 0; position < ids_.size(); ++position) {
-      if (filter.allows(ids_[position])) mark(position);
-    }
-  } else if (ids_.is_identity()) {
-    filter.for_each([&](std::int64_t id) {
-      if (static_cast<std::uint64_t>(id) < ids_.size()) mark(id);
-    });
-  } else {
-    const auto id_of = [&](std::uint32_t position) { return ids_[position]; };
-    if (const std::scoped_lock lock(sorting_); positions_by_id_.empty()) {
-      std::vector<std::uint32_t> order(ids_.size());
-      std::iota(order.begin(), order.end(), 0);
-      if (!std::ranges::is_sorted(order, {}, id_of)) std::ranges::sort(order, {}, id_of);
-      positions_by_id_ = std::move(order);
-    }
-    filter.for_each([&](std::int64_t id) {
-      std::ranges::for_each(std::ranges::equal_range(positions_by_id_, id, {}, id_of), mark);
-    });
-  }
-  std::vector<Node> nodes;
-  IdFilter(std::move(marks)).for_each([&](std::int64_t node) { nodes.push_back(node); });
-  return nodes;
 }
 
 // Goes down the candidates until the next estimate is beyond the k-th result by more than any

@@ -2,14 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <mutex>
 #include <span>
-#include <vector>
 
 #include "graph/walker.h"
 #include "scan/part.h"
-#include "store/id_table.h"
+#include "store/allowed_rows.h"
 
 namespace nearmost {
 
@@ -43,23 +40,27 @@ class GraphSearch {
 
  private:
   struct Workspace;
+  // How far a query is thought to need to go.
+  struct Depth {
+    double ef = 0;
+    double share = 0;        // of the nodes near it that are eligible
+    bool is_uneven = false;  // that share is well below the filter's own
+  };
 
   bool passes(const RowFilter& filter, std::uint32_t position) const {
     return !filter.active() || filter.allows(ids_[position], position);
   }
+  void size_walk(const GraphQuery& query, bool is_filtered, const Depth& depth,
+                 WalkOptions& walk) const;
   std::size_t keep_eligible(const RowFilter& filter, std::size_t trusted, Workspace& work) const;
   void scan(const GraphQuery& query, std::size_t width, const RowFilter& filter,
             Workspace& work) const;
-  std::vector<Node> allowed_nodes(const IdFilter& filter) const;
   void score(const GraphQuery& query, const RowFilter& filter, bool with_twins,
              Workspace& work) const;
 
   Graph graph_;
   IdTable ids_;
-  // Filters remember their allowed nodes for as long as this lives.
-  std::shared_ptr<const void> identity_ = std::make_shared<char>();
-  mutable std::mutex sorting_;
-  mutable std::vector<std::uint32_t> positions_by_id_;
+  AllowedRows allowed_;
 };
 
 }  // namespace nearmost

@@ -30,7 +30,7 @@ void for_steps(Node begin, Node end, const Take& take) {
 
 void Walker::walk(const Graph& graph, NodeScorer& scorer, const WalkOptions& options) {
   scorer_ = &scorer;
-  options_ = options;
+  adopt(options);
   at_least(distances_, kMostTogether * graph.layers.front().degree() + 2 * kScanStep);
   visits_.reset(graph.linked());
   enter(graph);
@@ -38,7 +38,29 @@ void Walker::walk(const Graph& graph, NodeScorer& scorer, const WalkOptions& opt
        level > options.level; --level) {
     descend(graph.layers[level]);
   }
-  search(graph.layers[options.level]);
+  search(graph.layers[options.level], 0);
+}
+
+// The beam has dropped nodes that are now in reach, so all that were met are scored again.
+void Walker::widen(const Graph& graph, const WalkOptions& options) {
+  adopt(options);
+  beam_.reset(options.capacity);
+  for (Nodes met = visits_.logged_since(excluded_visits_); !met.empty(); stop_early()) {
+    nodes_scored_ -= std::min(kScanStep, met.size());
+    admit(take_step(met));
+  }
+  search(graph.layers[options.level], 2 * kMostTogether);
+}
+
+void Walker::adopt(const WalkOptions& options) {
+  options_ = options;
+  // How far, for the usual query, the node a third of the way to the width is.
+  const float spare_ranks = static_cast<float>(options.width - options.results) / 3;
+  stop_ratio_ = std::pow(1 + spare_ranks / static_cast<float>(options.results), options.growth);
+}
+
+void Walker::stop_early() {
+  if (options_.growth != 0) beam_.limit_to(options_.results - 1, stop_ratio_);
 }
 
 void Walker::enter(const Graph& graph) {
@@ -53,7 +75,7 @@ void Walker::enter(const Graph& graph) {
   }
   const Nodes starts = std::span(best).first(count);
   beam_.reset(options_.capacity);
-  visits_.add(options_.excluded);
+  excluded_visits_ = visits_.add(options_.excluded).size();
   const Nodes allowed = visits_.add(starts);
   // A walk must start somewhere, even if that is excluded.
   admit(allowed.empty() ? starts : allowed);
@@ -67,16 +89,9 @@ void Walker::descend(const Layer& layer) {
 // A hop waits on memory twice, for links and then for codes, so nodes are expanded in rounds that
 // wait together. The first rounds are small, since each changes which nodes are best. Later most
 // nodes in reach get expanded in any order, and a round is chosen before the last one is scored.
-void Walker::search(const Layer& layer) {
+void Walker::search(const Layer& layer, std::size_t hops) {
   constexpr std::size_t kHopsToSettle = 7;
-  const std::size_t results = options_.results;
-  const bool stops_early = options_.growth != 0;
-  // How far, for the usual query, the node a third of the way to `width` is.
-  const float spare_ranks = static_cast<float>(options_.width - results) / 3;
-  const float stop_ratio =
-      stops_early ? std::pow(1 + spare_ranks / static_cast<float>(results), options_.growth) : 1;
   std::array<Node, kMostTogether> taken;
-  std::size_t hops = 0;
   const auto take_round = [&] {
     const std::size_t most = std::min(taken.size(), 1 + hops / 2);
     const Nodes nodes = beam_.take(options_.width, std::span(taken).first(most));
@@ -88,7 +103,7 @@ void Walker::search(const Layer& layer) {
     const Nodes fresh = visit_links(layer, round);
     round = hops >= kHopsToSettle ? take_round() : Nodes();
     admit(fresh);
-    if (stops_early) beam_.limit_to(results - 1, stop_ratio);
+    stop_early();
     if (round.empty()) round = take_round();
   }
 }

@@ -34,6 +34,8 @@ struct WalkOptions {
 class Walker {
  public:
   void walk(const Graph& graph, NodeScorer& scorer, const WalkOptions& options);
+  // Goes on from the last walk with wider options, and reads no node from memory again.
+  void widen(const Graph& graph, const WalkOptions& options);
 
   // Scores nodes without following links. Call beam().reset() or walk() before, and beam().sort()
   // after.
@@ -45,15 +47,19 @@ class Walker {
   std::size_t take_nodes_scored() { return std::exchange(nodes_scored_, 0); }
 
  private:
+  void adopt(const WalkOptions& options);
   void enter(const Graph& graph);
   void descend(const Layer& layer);
-  void search(const Layer& layer);
+  void search(const Layer& layer, std::size_t hops);
+  void stop_early();
   Nodes visit_links(const Layer& layer, Nodes nodes);
   void admit(Nodes nodes);
 
   // Those of the walk under way.
   NodeScorer* scorer_ = nullptr;
   WalkOptions options_;
+  float stop_ratio_ = 0;
+  std::size_t excluded_visits_ = 0;  // those that are logged first
   Beam beam_;
   Visits visits_;
   std::vector<float> distances_;

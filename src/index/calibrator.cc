@@ -21,13 +21,13 @@ std::vector<std::uint32_t> numbers(std::size_t begin, std::size_t end) {
   return all;
 }
 
-auto with_effort(const Engine& engine, Effort effort, std::size_t k) {
-  return [&engine, effort, k](SearchOptions& options, QueryStates queries) {
+auto with_effort(const Engine& engine, Effort effort, std::size_t k, Remoteness remoteness = {}) {
+  return [&engine, effort, k, remoteness](SearchOptions& options, QueryStates queries) {
     // A row that finds itself or its copies loses candidates to them.
     Effort own = effort;
     if (own.candidates != 0) own.candidates += static_cast<double>(options.k - k);
     own.apply(engine, options);
-    own.apply(queries);
+    own.apply(queries, remoteness);
   };
 }
 
@@ -48,8 +48,6 @@ class Ladder {
     const bool walks = kind_.walks_graph || kind_.reads_sectors;
     Step step{.effort = {walks ? std::max(k, 4.0) : 1},
               .right = std::vector<std::size_t>(probes_.size())};
-    // Recall follows the lists' width smoothly enough to take longer strides.
-    const double stride = walks ? 1.5 : 2.5;
     RecallCurve curve{.k = k_, .points = {}};
     for (Effort effort = step.effort;;) {
       step = measured(step, effort);
@@ -67,6 +65,9 @@ class Ladder {
       if (scan_is_cheaper) curve.end = RecallCurve::End::scan;
       if (step.recall >= kTopRecall) curve.end = RecallCurve::End::top;
       if (curve.end != RecallCurve::End::widest || is_widest) return curve;
+      // Recall follows the width of lists, and of a walk near its top, smoothly enough for longer
+      // strides.
+      const double stride = !walks ? 2.5 : step.recall > 0.98 ? 2 : 1.5;
       effort = {std::min(std::ceil(stride * effort.width), widest()), step.effort.candidates};
     }
   }
@@ -87,7 +88,8 @@ class Ladder {
   }
 
   std::optional<Effort> with_more_refined(const Step& step) const {
-    const auto [width, candidates] = step.effort;
+    const double width = step.effort.width;
+    const double candidates = step.effort.candidates;
     if (engine_.fidelity() != Fidelity::refinable || step.recall >= kTopRecall) {
       return std::nullopt;
     }
@@ -107,7 +109,8 @@ class Ladder {
         effort.width == before.effort.width) {
       std::erase_if(lacking, [&](std::uint32_t probe) { return step.right[probe] == k_; });
     }
-    const auto outcomes = probes_.judge(lacking, k_, with_effort(engine_, effort, k_), job_);
+    const auto outcomes =
+        probes_.judge(lacking, k_, with_effort(engine_, effort, k_, probes_.remoteness()), job_);
     for (const std::uint32_t probe : lacking) {
       step.right[probe] = outcomes[probe].right;
       step.rows_scanned += static_cast<double>(outcomes[probe].rows_scanned) / lacking.size();
@@ -192,6 +195,10 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   if (engine.search_kind().reads_sectors) release_freed_memory();
   // Without curves, searches scan.
   if (probes.usable(kExactProbes).size() < kLeastProbes) return {};
+  const SearchKind kind = engine.search_kind();
+  if (kind.walks_graph || kind.reads_sectors) {
+    probes.measure_remoteness(kExactProbes, ten, with_effort(engine, {.width = 48}, ten), job);
+  }
   RecallCurve widest = Ladder(engine, probes, kExactProbes, hundred, job).climb();
   const std::vector<std::uint32_t> others = numbers(kExactProbes, probes.size());
   if (const std::optional<Effort> effort = widest.effort_for(kOracleRecall)) {
@@ -203,9 +210,13 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   RecallCurve middle = Ladder(engine, probes, 384, ten, job).climb();
   RecallCurve narrowest = Ladder(engine, probes, probes.size(), one, job).climb();
   // A walk for a hundred results is at least that wide, however easy they are to find.
-  hold_up(middle, widest, engine.search_kind().probes_lists ? 0.3 : 0.1);
-  hold_up(narrowest, middle, 0.5);
-  return {CalibratedOn::rows, rows, {std::move(narrowest), std::move(middle), std::move(widest)}};
+  hold_up(middle, widest, kind.probes_lists ? 0.3 : 0.1);
+  // A disk walk spends by its width over k.
+  hold_up(narrowest, middle, kind.reads_sectors ? 0.2 : 0.5);
+  return {CalibratedOn::rows,
+          rows,
+          {std::move(narrowest), std::move(middle), std::move(widest)},
+          probes.remoteness()};
 }
 
 RecallCurves calibrate_on_queries(const Engine& engine, const SparseBuffer& queries, Ids truth,

@@ -1,6 +1,7 @@
 #include "index/ivf_engine.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ivf/probe.h"
 #include "ivf/table_lists.h"
@@ -44,7 +45,8 @@ IvfEngine::IvfEngine(std::shared_ptr<const Design> design, Contents contents, Ta
       design_(std::move(design)),
       layout_(std::make_shared<ListLayout>(std::move(contents.layout))),
       rabitq_codes_(std::move(contents.rabitq_codes)),
-      lists_(list_source(), home().cache, kListsTag) {
+      lists_(list_source(), home().cache, kListsTag),
+      allowed_(table().ids()) {
   if (is_rabitq()) {
     info_.details.clear();
   } else {
@@ -106,6 +108,10 @@ void IvfEngine::search_slots(QueryStates queries, const SearchOptions& options,
 
 void IvfEngine::first_stage(QueryStates queries, const SearchOptions& options,
                             const RowFilter& filter, Job& job) const {
+  if (suits_direct_scan(*queries.front(), options, filter)) {
+    scan_allowed(queries, *filter.ids, job);
+    return;
+  }
   const IvfModel& model = design_->model;
   probe_lists({model.probed(), lists_, info_.count, model.code_space()}, queries, options, filter,
               job);
@@ -113,6 +119,47 @@ void IvfEngine::first_stage(QueryStates queries, const SearchOptions& options,
   for (QueryState* state : queries) {
     if (state->stats.width == layout_->list_count()) state->stats.plan = Plan::filtered_scan;
   }
+}
+
+// Under a narrow filter, lists spend their time on testing rows that don't pass. A target leaves us
+// free to score just those that do, if they lie at hand. The costs are in nanoseconds.
+bool IvfEngine::suits_direct_scan(const QueryState& query, const SearchOptions& options,
+                                  const RowFilter& filter) const {
+  const Column& column = table().representation().column;
+  if (query.rules.list_margin == 0 || is_rabitq() || filter.positions != nullptr ||
+      filter.count() == 0 || !ScanFilter(filter, info_.count).narrow || !column.is_addressable()) {
+    return false;
+  }
+  const auto rows = static_cast<double>(info_.count);
+  // The margin usually leaves out half of the planned lists.
+  const double probed = std::min(1.0, static_cast<double>(std::get<Nprobe>(options.width).lists) /
+                                          2 / static_cast<double>(layout_->list_count()));
+  // Listing the allowed rows takes a pass over all, which about ten searches are taken to share.
+  const double direct =
+      static_cast<double>(*filter.count()) * (3 + static_cast<double>(info_.dimension) / 10) +
+      rows / 8;
+  return direct <= 16'000 + 2 * probed * rows;
+}
+
+void IvfEngine::scan_allowed(QueryStates queries, const IdFilter& filter, Job& job) const {
+  constexpr std::size_t kQueriesPerTask = 64;
+  const StoredRows& stored = table().representation();
+  const AllowedRows::Numbers slots = allowed_.of(filter, [](std::uint32_t slot) { return slot; });
+  job.for_ranges(
+      queries.size(), kQueriesPerTask, [&](std::size_t begin, std::size_t end, std::size_t) {
+        std::array<const std::byte*, kMostRowsTogether> rows;
+        for (std::span left(*slots); !left.empty();) {
+          const auto some = left.first(std::min(left.size(), rows_together(stored.scorer)));
+          left = left.subspan(some.size());
+          std::ranges::transform(some, rows.begin(),
+                                 [&](std::uint32_t slot) { return stored.column.row(slot); });
+          offer_rows(stored.scorer, std::span(rows).first(some.size()),
+                     queries.subspan(begin, end - begin), [&](std::size_t i, float distance) {
+                       return Hit{distance, some[i], table().ids()[some[i]]};
+                     });
+        }
+      });
+  for (QueryState* state : queries) state->stats.plan = Plan::filtered_scan;
 }
 
 GroupFill IvfEngine::group_fill(const SearchOptions& options) const {

@@ -7,6 +7,7 @@
 #include "index/table_engine.h"
 #include "ivf/ivf_model.h"
 #include "ivf/list_layout.h"
+#include "store/allowed_rows.h"
 
 namespace nearmost {
 
@@ -53,12 +54,16 @@ class IvfEngine final : public TableEngine {
                     Job& job) const;
   void first_stage(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
                    Job& job) const override;
+  bool suits_direct_scan(const QueryState& query, const SearchOptions& options,
+                         const RowFilter& filter) const;
+  void scan_allowed(QueryStates queries, const IdFilter& filter, Job& job) const;
   void save_structure(ContainerContents& contents, Job& job) const override;
 
   std::shared_ptr<const Design> design_;
   std::shared_ptr<const ListLayout> layout_;
   Column rabitq_codes_;
   PartLoader lists_;
+  AllowedRows allowed_;
 };
 
 }  // namespace nearmost

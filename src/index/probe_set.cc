@@ -112,6 +112,24 @@ std::vector<std::uint32_t> ProbeSet::usable(std::size_t count) const {
   return some;
 }
 
+// The farthest quarter of the probes are widened, by e for each standard deviation. More than that
+// cost ordinary queries more than it gave to odd ones.
+void ProbeSet::measure_remoteness(std::size_t count, std::size_t k, Prepare prepare, Job& job) {
+  // Inner products grow with the query's length, which makes it no harder.
+  if (engine_.info().metric == Metric::inner_product) return;
+  std::vector<float> distances;
+  const auto note = [&](std::uint32_t, QueryState& state) { distances.push_back(state.reach); };
+  search(engine_, usable(count), k, true, prepare, note, job);
+  std::ranges::sort(distances);
+  const auto percentile = [&](std::size_t percent) {
+    return distances[distances.size() * percent / 100];
+  };
+  // These two lie 1.8 standard deviations apart, and outliers move neither.
+  const float deviation = std::log(percentile(90) / percentile(30)) / 1.8F;
+  if (percentile(30) > 0 && std::isnormal(deviation) && deviation > 0)
+    remoteness_ = {percentile(75), 1 / deviation};
+}
+
 void ProbeSet::adopt_truth(Ids ids) {
   const std::size_t each = ids.size() / probes_.size();
   for (std::size_t i = 0; i < probes_.size(); ++i) {

@@ -35,6 +35,10 @@ class ProbeSet {
   // Those of the first `count` whose neighbours are known. A row may have too many copies for that.
   std::vector<std::uint32_t> usable(std::size_t count) const;
 
+  // Sets remoteness() by this walk for those among the first `count` that are usable.
+  void measure_remoteness(std::size_t count, std::size_t k, Prepare prepare, Job& job);
+  Remoteness remoteness() const { return remoteness_; }
+
   struct Outcome {
     std::size_t right = 0;
     std::uint64_t rows_scanned = 0;
@@ -65,6 +69,7 @@ class ProbeSet {
   const Engine& engine_;
   SparseBuffer queries_;
   std::vector<Probe> probes_;
+  Remoteness remoteness_;
 };
 
 }  // namespace nearmost

@@ -13,6 +13,7 @@ namespace {
 constexpr std::string_view kSourceKey = "recall.source";
 constexpr std::string_view kRowsKey = "recall.rows";
 constexpr std::string_view kCurvesKey = "recall.curves";
+constexpr std::string_view kRemotenessKey = "recall.remoteness";
 // A curve that reached the top is extended as far as this.
 constexpr double kTopExtrapolatedRecall = 0.999;
 constexpr double kMostEffort = INT32_MAX;
@@ -32,6 +33,14 @@ double log_missed(double recall) { return std::log((1.001 - recall) / (recall + 
 
 std::int64_t rounded_up(double effort, double most) {
   return static_cast<std::int64_t>(std::ceil(std::min(effort, most)));
+}
+
+std::istringstream stream_of(const std::string& text) {
+  std::istringstream stream(text);
+  // It would otherwise take a failed allocation for the end of its text.
+  stream.exceptions(std::ios::badbit);
+  stream.imbue(std::locale::classic());
+  return stream;
 }
 
 bool is_sound(const RecallCurve& curve) {
@@ -61,8 +70,10 @@ void Effort::apply(const Engine& engine, SearchOptions& options) const {
 }
 
 // On every set measured, a wider cap on the lists saved no more rows.
-void Effort::apply(QueryStates queries) const {
-  for (QueryState* state : queries) state->list_margin = static_cast<float>(width / 4);
+void Effort::apply(QueryStates queries, Remoteness remoteness) const {
+  const TargetRules rules{static_cast<float>(width / 4), static_cast<float>(width_power),
+                          remoteness};
+  for (QueryState* state : queries) state->rules = rules;
 }
 
 std::optional<Effort> RecallCurve::effort_for(double target) const {
@@ -91,13 +102,15 @@ RecallCurves RecallCurves::of(const Container& container) {
   RecallCurves all{.source = is_users ? CalibratedOn::queries : CalibratedOn::rows,
                    .rows = container.number(kRowsKey, 1, INT64_MAX),
                    .curves = {}};
-  // A stream would otherwise take a failed allocation for the end of its text.
-  std::istringstream lines(text->second);
-  lines.exceptions(std::ios::badbit);
+  if (const auto saved = properties.find(kRemotenessKey); saved != properties.end()) {
+    auto& [start, power] = all.remoteness;
+    if (!(stream_of(saved->second) >> start >> power) || start <= 0 || power <= 0) {
+      container.input()->damaged("its {} cannot be read", kRemotenessKey);
+    }
+  }
+  std::istringstream lines = stream_of(text->second);
   for (std::string line; std::getline(lines, line);) {
-    std::istringstream numbers(line);
-    numbers.exceptions(std::ios::badbit);
-    numbers.imbue(std::locale::classic());
+    std::istringstream numbers = stream_of(line);
     RecallCurve curve;
     unsigned end = 0;
     numbers >> curve.k >> end;
@@ -124,9 +137,13 @@ OptionMap RecallCurves::as_properties() const {
     }
     text += '\n';
   }
-  return {{std::string(kSourceKey), std::string(to_string(source))},
-          {std::string(kRowsKey), std::to_string(rows)},
-          {std::string(kCurvesKey), text}};
+  OptionMap properties = {{std::string(kSourceKey), std::string(to_string(source))},
+                          {std::string(kRowsKey), std::to_string(rows)},
+                          {std::string(kCurvesKey), text}};
+  if (remoteness.power != 0) {
+    properties.emplace(kRemotenessKey, fmt::format("{} {}", remoteness.start, remoteness.power));
+  }
+  return properties;
 }
 
 std::pair<const RecallCurve*, const RecallCurve*> RecallCurves::around(double k) const {

@@ -16,11 +16,12 @@ struct Effort {
   double width = 1;  // nprobe, ef or list_size
   // How many are refined, or 0. Only types with a scale_factor heed the number.
   double candidates = 0;
+  double width_power = 0;  // see TargetRules
 
   // Sets the width and the refinement of `options`, whose k is the one to search for.
   void apply(const Engine& engine, SearchOptions& options) const;
   // The part of it that lies in the queries' states.
-  void apply(QueryStates queries) const;
+  void apply(QueryStates queries, Remoteness remoteness) const;
 };
 
 struct CurvePoint {
@@ -49,6 +50,7 @@ struct RecallCurves {
   CalibratedOn source = CalibratedOn::nothing;
   std::uint64_t rows = 0;           // in the index at the time
   std::vector<RecallCurve> curves;  // by rising k
+  Remoteness remoteness{};          // the curves were measured with it
 
   static RecallCurves of(const Container& container);
   OptionMap as_properties() const;

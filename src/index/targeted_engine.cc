@@ -104,20 +104,23 @@ class TargetedEngine final : public Engine {
     const double power = kind_.probes_lists ? 0.55 : 0.85;
     std::optional<Effort> effort = curves_.effort_for(k, target, power);
     if (!effort) return effort;
-    // A graph search makes up for a filter by itself.
     if (const auto allowed = filter.count(); allowed > 0U && allowed < info_.count) {
       const double share = static_cast<double>(*allowed) / rows;
-      if (kind_.probes_lists) {
-        // The allowed rows' first k lie among the first k / share of all the rows, on average.
-        // Those that lie deeper lose more than the shallower ones gain.
-        const Effort wider =
-            curves_.effort_for(k * (1.3 / share - 0.3), target, power).value_or(Effort{rows});
-        effort->width = std::max(effort->width, wider.width);
-      }
+      // The allowed rows' first k lie among the first k / share of all the rows, on average. Those
+      // that lie deeper lose more than the shallower ones gain.
+      const double depth = 1.3 / share - 0.3;
+      const double wider = std::max(
+          effort->width, curves_.effort_for(k * depth, target, power).value_or(Effort{rows}).width);
+      if (kind_.probes_lists) effort->width = wider;
+      // A walk finds out for itself how deep they lie.
+      effort->width_power =
+          std::clamp(std::log(wider / effort->width) / std::log(depth), 0.05, 1.0);
       // A disk walk holds only allowed rows, which the lists that it starts from cover less well.
-      // Even a mild filter may bar the whole region around a query.
+      // Even a mild filter may bar the whole region around a query, which then counts as remote.
       if (kind_.reads_sectors) {
-        effort->width *= std::clamp(std::pow(share, -0.4), std::min(2.0, 1 / share), 4.0);
+        effort->width *= curves_.remoteness.power != 0
+                             ? std::min(std::pow(share, -0.2), 4.0)
+                             : std::clamp(std::pow(share, -0.4), std::min(2.0, 1 / share), 4.0);
       }
     }
     // Walks lengthen as a graph grows past its calibration.
@@ -171,7 +174,7 @@ class TargetedEngine final : public Engine {
     const bool asked_to_refine = options.refine;
     if (effort) {
       effort->apply(*inner_, options);
-      effort->apply(queries);
+      effort->apply(queries, curves_.remoteness);
       for (QueryState* state : queries) state->stats.calibration = curves_.source;
     } else {
       options.linear = options.refine = true;

@@ -134,6 +134,20 @@ def test_a_search_reads_codes_and_then_only_the_rows_it_refines(options, code_by
     assert 0 < bytes_read_by(refine=True, scale_factor=2) < 10 * 17_000
 
 
+@pytest.mark.parametrize("kind", ["ivf", "vamana"])
+def test_narrow_filters_are_exact_on_repeated_ids_and_added_rows(kind):
+    ids = np.random.default_rng(0).permutation(len(ROWS)) // 2 * 5 - 100
+    index = nm.build(ROWS[:2900], ids[:2900], type=kind, metric="l2")
+    index.add(ROWS[2900:], ids[2900:])
+    flat = nm.build(ROWS, ids, type="flat", metric="l2")
+    # After this many, filters are looked up among sorted ids.
+    for first in range(2960, 3000):
+        allowed = nm.Filter([*ids[first::-400], 1])
+        found = index.search(QUERIES, filter=allowed)
+        assert found.stats[0].plan == "filtered_scan"
+        assert_same(found, flat.search(QUERIES, filter=allowed))
+
+
 @both_types
 @pytest.mark.parametrize("matches", [0, 3, 50, 1500])
 def test_a_filtered_search_is_full_and_right(kind, matches):

@@ -115,6 +115,21 @@ def test_originals_are_read_only_where_codes_fall_short():
     assert not has_exact_distances("fp16")
 
 
+@pytest.mark.parametrize("kind", ["vamana", "hnsw", "diskann"])
+def test_a_target_widens_for_queries_far_from_the_rows(kind):
+    built = nm.build(ROWS, type=kind, metric="l2")
+    index, queries = nm.open(to_bytes(built)), QUERIES + 0.6 * gaussian(600, 64, seed=3)
+    knob = "list_size" if kind == "diskann" else "ef"
+    usual = index.info[knob]
+    assert np.median([stats.width for stats in index.search(QUERIES).stats]) == usual
+    found, fixed = index.search(queries), index.search(queries, **{knob: usual})
+    assert_same(found, built.search(queries))
+    assert {stats.width for stats in fixed.stats} == {usual}
+    assert all(usual < stats.width <= 5 * usual for stats in found.stats)
+    truth = true_distances(queries, ROWS, "l2")
+    assert recall(found.ids, truth) >= max(0.94, recall(fixed.ids, truth) + 0.03)
+
+
 @pytest.mark.parametrize("kind", ["hnsw", "ivf"])
 def test_calibrating_on_unusual_queries_mends_their_recall_and_is_saved(kind):
     sample, queries = np.split(gaussian(1000, 64, seed=2), 2)
