@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -90,18 +91,33 @@ class Beam {
   }
 
   // For scans, which need no order until sort(). Nothing may be inserted after it.
-  void append(Neighbour entry) {
-    first()[sorted_.size++] = entry;
-    if (sorted_.size > 2 * sorted_.capacity) keep_best();
+  void collect(Nodes nodes, float* distances) {
+    // A scan is the last resort, so it keeps even nodes whose estimates overflowed.
+    for (std::size_t i = 0; bar_ == kInfinity && i < nodes.size(); ++i) {
+      distances[i] = std::min(FLT_MAX, distances[i]);
+    }
+    if (is_short()) {
+      insert(nodes, distances);
+      return;
+    }
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      if (distances[i] > bar_) continue;
+      first()[sorted_.size++] = {distances[i], nodes[i]};
+      if (sorted_.size > 2 * sorted_.capacity) keep_best();
+    }
   }
 
   void sort() {
+    if (is_short()) return;
     if (sorted_.size > sorted_.capacity) keep_best();
     std::sort(first(), first() + sorted_.size);
   }
 
  private:
   Neighbour* first() const { return reinterpret_cast<Neighbour*>(sorted_.keys); }
+
+  // Each insertion copies the whole beam, which a long one cannot afford on every step of a scan.
+  bool is_short() const { return sorted_.capacity <= 4096; }
 
   void keep_best() {
     std::nth_element(first(), first() + sorted_.capacity - 1, first() + sorted_.size);

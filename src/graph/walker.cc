@@ -9,6 +9,8 @@ namespace nearmost {
 namespace {
 
 constexpr std::size_t kScanStep = 32;
+// A scan offers this many to the beam at a time.
+constexpr std::size_t kScanStretch = 4 * kScanStep;
 constexpr std::size_t kMostTogether = 8;
 
 Nodes take_step(Nodes& nodes) {
@@ -126,17 +128,16 @@ void Walker::admit(Nodes nodes) {
 }
 
 void Walker::scan(NodeScorer& scorer, Nodes nodes) {
-  std::array<float, kScanStep + simd::kScoreSlack> distances;
+  std::array<float, kScanStretch + simd::kScoreSlack> distances;
   nodes_scored_ += nodes.size();
   while (!nodes.empty()) {
-    const Nodes step = take_step(nodes);
-    const Nodes next = nodes.first(std::min(kScanStep, nodes.size()));
-    scorer.prefetch(next, 0);
-    scorer.score(step, distances.data());
-    scorer.prefetch(next, 0);
-    for (std::size_t i = 0; i < step.size(); ++i) {
-      if (!(distances[i] > beam_.bar())) beam_.append({distances[i], step[i]});
+    const Nodes stretch = nodes.first(std::min(kScanStretch, nodes.size()));
+    for (std::size_t done = 0; done < stretch.size(); done += kScanStep) {
+      const Nodes step = take_step(nodes);
+      scorer.prefetch(nodes.first(std::min(kScanStep, nodes.size())), 0);
+      scorer.score(step, &distances[done]);
     }
+    beam_.collect(stretch, distances.data());
   }
 }
 
