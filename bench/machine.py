@@ -26,8 +26,14 @@ class PeakMemory:
     """The most resident memory, mapped files included, added since this was made."""
 
     def __init__(self) -> None:
-        Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
+        self.forget_peak()
         self._baseline = _status_bytes("VmRSS")
+
+    def forget_peak(self) -> None:
+        Path("/proc/self/clear_refs").write_text("5")
+
+    def present_bytes(self) -> int:
+        return _status_bytes("VmRSS") - self._baseline
 
     def bytes(self) -> int:
         return _status_bytes("VmHWM") - self._baseline

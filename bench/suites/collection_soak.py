@@ -1,4 +1,4 @@
-"""Twenty minutes of mixed writes and reads, to see that what a collection costs levels off."""
+"""Forty minutes of mixed writes and reads, to see that what a collection costs levels off."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -17,10 +17,10 @@ from bench.suites import Figures, Options, Results, SetResults, Suite
 from bench.tables import megabytes, number, ratio, table
 
 OURS = NearmostCollection("nearmost", Documents(rows=100_000))
-PERIODS, PERIOD_SECONDS, STEP_SECONDS = 5, 240, 0.1
+PERIODS, PERIOD_SECONDS, STEP_SECONDS = 8, 300, 0.1
 UPSERTS, UPDATES, DELETES, QUERIES = 160, 20, 20, 10
 GROWTH_TARGET = 1.2
-COSTS = ("peak_bytes", "files", "descriptors", "file_bytes", "query_us")
+COSTS = ("median_bytes", "peak_bytes", "files", "descriptors", "file_bytes", "query_us")
 
 
 class _Workload:
@@ -65,17 +65,24 @@ def _names(keys: Any) -> list[str]:
 
 
 def _period(workload: _Workload, folder: Path, memory: PeakMemory) -> Figures:
-    start, seconds, samples = perf_counter(), [], []
+    memory.forget_peak()
+    start, seconds, samples, resident = perf_counter(), [], [], []
     while perf_counter() < start + PERIOD_SECONDS:
         workload.write()
         seconds += [workload.query() for _ in range(QUERIES)]
+        resident.append(memory.present_bytes())
         sizes = []
         for file in folder.iterdir():
             with suppress(FileNotFoundError):  # A merge has just removed it.
                 sizes.append(file.stat().st_size)
         samples.append((len(sizes), len(list(Path("/proc/self/fd").iterdir())), sum(sizes)))
         sleep(max(0, start + len(samples) * STEP_SECONDS - perf_counter()))
-    costs = [memory.bytes(), *np.max(samples, axis=0).tolist(), 1e6 * float(np.median(seconds))]
+    costs = [
+        float(np.median(resident)),
+        memory.bytes(),
+        *np.max(samples, axis=0).tolist(),
+        1e6 * float(np.median(seconds)),
+    ]
     writes = len(samples) * (UPSERTS + UPDATES + DELETES)
     return {"writes_a_second": writes / PERIOD_SECONDS, **dict(zip(COSTS, costs, strict=True))}
 
@@ -104,7 +111,14 @@ def tables(results: Results) -> list[str]:
             growth = (periods[-1][cost] / periods[1][cost] for cost in COSTS)
             judged = [ratio(each, at_most=GROWTH_TARGET) for each in growth]
             rows.append([data, f"last / second (≤ {GROWTH_TARGET})", "", *judged])
-    header = ["Set", "Up to minute", "Writes a second", "Peak memory MB", "Most files"]
+    header = [
+        "Set",
+        "Up to minute",
+        "Writes a second",
+        "Median memory MB",
+        "Peak memory MB",
+        "Most files",
+    ]
     header += ["Most descriptors", "Most disk MB", "Median query µs"]
     return [table("Costs in each period", header, rows)]
 

@@ -32,7 +32,7 @@ def measure(source: str, options: Options) -> SetResults:
         return {}
     figures = {
         "version": import_module("nearmost").__version__,
-        "help_seconds": min(_python(*COMMAND, "--help")[0] for _ in range(HELP_ROUNDS)),
+        "help_seconds": min(run_python(*COMMAND, "--help")[0] for _ in range(HELP_ROUNDS)),
         "build_seconds": {type: _build_seconds(data, type) for type in TYPES},
     }
     return {"nearmost": figures}
@@ -44,16 +44,18 @@ def _build_seconds(data: DenseSet, type: str) -> dict[str, float]:
     for way in ORDER:
         with scratch_folder() as folder:
             if way == "script":
-                seconds, call = _python("-c", SCRIPT, vectors, folder / "index", type, data.metric)
+                seconds, call = run_python(
+                    "-c", SCRIPT, vectors, folder / "index", type, data.metric
+                )
                 times["call"].append(float(call))
             else:
                 flags = ("--type", type, "--metric", data.metric)
-                seconds, _ = _python(*COMMAND, "build", vectors, folder / "index", *flags)
+                seconds, _ = run_python(*COMMAND, "build", vectors, folder / "index", *flags)
         times[way].append(seconds)
     return {way: min(taken) for way, taken in times.items()}
 
 
-def _python(*arguments: str | Path) -> tuple[float, str]:
+def run_python(*arguments: str | Path) -> tuple[float, str]:
     """The seconds from a new interpreter's start to its exit, and what it printed."""
     environment = os.environ | {"PYTHONPATH": str(REPOSITORY / "bindings" / "python")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.

@@ -3,7 +3,18 @@
 
 #include <chrono>
 #include <iostream>
+#include <utility>
 #include <vector>
+
+namespace {
+
+nearmost::Filter multiples_of(std::int64_t spacing, std::uint64_t rows) {
+  std::vector<std::int64_t> ids;
+  for (std::int64_t id = 0; std::cmp_less(id, rows); id += spacing) ids.push_back(id);
+  return nearmost::Filter::of_ids(ids);
+}
+
+}  // namespace
 
 int main(int count_given, char** given) try {
   const std::vector<std::string> arguments(given + 1, given + count_given);
@@ -15,18 +26,21 @@ int main(int count_given, char** given) try {
   const nearmost::Rows queries{values, index.dimension()};
   const nearmost::Context context{.threads = std::stoul(arguments.at(2))};
 
-  constexpr std::size_t kNeighbours = 10;
+  std::int64_t k = 0;
   std::int64_t nprobe = 0;
-  for (std::size_t together = 0, count = 0; std::cin >> nprobe >> together >> count;) {
-    std::vector<std::int64_t> ids(together * kNeighbours);
+  std::int64_t spacing = 0;
+  for (std::size_t together = 0, count = 0;
+       std::cin >> k >> nprobe >> spacing >> together >> count;) {
+    nearmost::SearchOptions options{.k = k};
+    if (nprobe != 0) options.width = nearmost::Nprobe{nprobe};
+    if (spacing > 1) options.filter = multiples_of(spacing, index.count());
+    std::vector<std::int64_t> ids(together * k);
     std::vector<float> distances(ids.size());
     std::int64_t sum = 0;
     const auto start = std::chrono::steady_clock::now();
     for (std::size_t first = 0; first < count; first += together) {
-      index.search(queries.slice(first, together).values,
-                   {.k = kNeighbours, .width = nearmost::Nprobe{nprobe}}, {ids, distances},
-                   context);
-      for (std::size_t i = 0; i < together; ++i) sum += ids[i * kNeighbours];
+      index.search(queries.slice(first, together).values, options, {ids, distances}, context);
+      for (std::size_t i = 0; i < together; ++i) sum += ids[i * k];
     }
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     std::cout << taken.count() << ' ' << sum << '\n' << std::flush;

@@ -24,6 +24,21 @@ def print_rows(columns: Sequence[str], rows: Rows, format: str | None) -> None:
     write(columns, rows, sys.stdout)
 
 
+def print_numbers(
+    columns: Sequence[str], rows: Iterable[tuple[float, ...]], format: str | None
+) -> None:
+    """As print_rows, and quicker: finite numbers need no quoting, so a template does."""
+    templates = {
+        "jsonl": "{" + ", ".join(f"{_as_json(name)}: %r" for name in columns) + "}\n",
+        "csv": ",".join(["%r"] * len(columns)) + "\r\n",
+    }
+    if template := templates.get(chosen_format(format)):
+        print_rows(columns, [], format)
+        sys.stdout.writelines(map(template.__mod__, rows))
+    else:
+        print_rows(columns, rows, format)
+
+
 def write_jsonl(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
     file.writelines(_as_json(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
 

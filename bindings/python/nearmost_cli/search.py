@@ -4,11 +4,13 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 import nearmost as nm
 from nearmost_cli import cells
 from nearmost_cli.indexes import NO_DISTANCE, open_index, read_calibration, read_filter
 from nearmost_cli.messages import Failure, naming
-from nearmost_cli.output import print_rows
+from nearmost_cli.output import print_numbers
 from nearmost_cli.text_files import Layout
 from nearmost_cli.vector_files import read_queries
 
@@ -21,7 +23,7 @@ def search(arguments: Namespace) -> None:
     if calibration := read_calibration(arguments):
         index.calibrate(*calibration, threads=arguments.threads)
     result = index.search(queries, filter=allowed, **search_options(arguments))
-    print_rows(("query", "rank", "id", "distance"), _hits(result), arguments.format)
+    print_numbers(("query", "rank", "id", "distance"), _hits(result), arguments.format)
 
 
 def given_queries(arguments: Namespace) -> Any:
@@ -38,9 +40,10 @@ def search_options(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name, value in named.items() if value is not None} | dict(arguments.set)
 
 
-def _hits(result: nm.SearchResult) -> Iterator[tuple[int, int, int, float]]:
-    for query, (ids, distances) in enumerate(zip(result.ids, result.distances, strict=True)):
-        is_filled = distances != NO_DISTANCE
-        pairs = zip(ids[is_filled].tolist(), cells.shortest(distances[is_filled]), strict=True)
-        for rank, (row_id, distance) in enumerate(pairs, 1):
-            yield query, rank, row_id, distance
+def _hits(result: nm.SearchResult) -> Iterator[tuple[float, ...]]:
+    together = 1 + 50_000 // result.ids.shape[1]
+    for first in range(0, len(result.ids), together):
+        ids, distances = (each[first : first + together] for each in result)
+        queries, ranks = filled = np.nonzero(distances != NO_DISTANCE)
+        numbers = (each.tolist() for each in (first + queries, 1 + ranks, ids[filled]))
+        yield from zip(*numbers, cells.shortest(distances[filled]), strict=True)
