@@ -6,6 +6,7 @@
 #include <span>
 
 #include "graph/tiled_nodes.h"
+#include "simd/visit_bits.h"
 
 namespace nearmost {
 
@@ -23,6 +24,8 @@ class NodeScorer {
   virtual void aim_at_node(Node node) = 0;
   // `lines` cache lines of each, or all of each if it is 0.
   virtual void prefetch(Nodes nodes, std::size_t lines) const = 0;
+  // The same as addresses, if they follow from a node's number alone.
+  virtual simd::NodeFetch fetch_by_number(std::size_t /*lines*/) const { return {}; }
   // `distances` has simd::kScoreSlack places to spare.
   virtual void score(Nodes nodes, float* distances) = 0;
   // Fills `tiled` and returns true, if that gives the same distances between nodes.

@@ -25,10 +25,10 @@ class Visits {
   Nodes logged_since(std::size_t count) const { return {log_.data() + count, count_ - count}; }
 
   // Logs those that are new, and returns them.
-  Nodes add(Nodes nodes) {
+  Nodes add(Nodes nodes, const simd::NodeFetch& fetch = {}) {
     const std::size_t before = count_;
     if (log_.size() < before + nodes.size()) log_.resize(2 * (before + nodes.size()));
-    count_ += simd::visit_nodes(nodes, last_node_, words_.data(), log_.data() + before);
+    count_ += simd::visit_nodes(nodes, last_node_, words_.data(), log_.data() + before, fetch);
     return logged_since(before);
   }
 

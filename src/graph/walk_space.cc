@@ -19,6 +19,8 @@ float pull_of(float squared_norm) {
   return length * std::sqrt(length);
 }
 
+std::size_t bytes_to_fetch(std::size_t lines) { return (lines == 0 ? 256 : lines) * kCacheLine; }
+
 Column extended(const Column& column, Buffer rows, std::size_t row_bytes, Job& job) {
   if (column.size() == 0) return {SharedBytes::of(std::move(rows)), row_bytes};
   return column.joined_with_rows(rows.bytes(), job);
@@ -212,7 +214,7 @@ void WalkScorer::aim_at_node(Node node) {
 }
 
 void WalkScorer::prefetch(Nodes nodes, std::size_t lines) const {
-  const std::size_t most = lines == 0 ? 256 * kCacheLine : lines * kCacheLine;
+  const std::size_t most = bytes_to_fetch(lines);
   if (records_.data == nullptr) {
     const Column& column = space_->rows.column;
     for (const Node node : nodes) {
@@ -225,6 +227,11 @@ void WalkScorer::prefetch(Nodes nodes, std::size_t lines) const {
     for (const Node node : nodes)
       nearmost::prefetch(records_.data + node * records_.record_bytes + line);
   }
+}
+
+simd::NodeFetch WalkScorer::fetch_by_number(std::size_t lines) const {
+  return {records_.data, records_.record_bytes,
+          std::min(bytes_to_fetch(lines), records_.record_bytes)};
 }
 
 // Kernels read the codes in place, so their blocks must be loaded first.

@@ -50,6 +50,7 @@ class WalkScorer final : public NodeScorer {
 
   void aim_at_node(Node node) override;
   void prefetch(Nodes nodes, std::size_t lines) const override;
+  simd::NodeFetch fetch_by_number(std::size_t lines) const override;
   void score(Nodes nodes, float* distances) override;
   bool tile(Nodes nodes, TiledNodes& tiled) const override;
 

@@ -113,8 +113,13 @@ void Walker::search(const Layer& layer, std::size_t hops) {
 // Returns the neighbours that are new, whose codes are then on their way.
 Nodes Walker::visit_links(const Layer& layer, Nodes nodes) {
   const std::size_t before = visits_.count();
+  // Where the visit itself can fetch them, that saves a loop whose length cannot be predicted.
+  const simd::NodeFetch fetch = options_.prefetch_nodes >= layer.degree()
+                                    ? scorer_->fetch_by_number(options_.prefetch_lines)
+                                    : simd::NodeFetch{};
   for (const Node node : nodes) {
-    const Nodes fresh = visits_.add(layer.links_of(node));
+    const Nodes fresh = visits_.add(layer.links_of(node), fetch);
+    if (fetch.bytes != 0) continue;
     scorer_->prefetch(fresh.first(std::min(fresh.size(), options_.prefetch_nodes)),
                       options_.prefetch_lines);
   }

@@ -26,6 +26,9 @@ class TopK {
  public:
   void reset(std::size_t k, float radius = kInfinity) {
     hits_.clear();
+    // A batch starts with new states, which would each grow several times. A large k may never
+    // fill.
+    hits_.reserve(std::min<std::size_t>(k, 16));
     k_ = k;
     threshold_ = radius;
   }

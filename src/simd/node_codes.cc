@@ -70,13 +70,13 @@ void score_records(const NodeRecords& records, const NodeQuery query,
   const std::size_t bytes = kBytes == 0 ? records.record_bytes : kBytes;
   const std::byte* data = records.data;
   const FourFloats four;
-  for (std::size_t first = 0; first < nodes.size(); first += 4) {
+  const auto score_four = [&](std::size_t first, const auto& node_at) HWY_ATTR {
     const std::byte* rows[4];
     Ints dots[4];
     hn::Vec<FourFloats> ends[4];
     NEARMOST_UNROLL
     for (std::size_t r = 0; r < 4; ++r) {
-      rows[r] = data + nodes[std::min(first + r, nodes.size() - 1)] * bytes;
+      rows[r] = data + node_at(first + r) * bytes;
       dots[r] = multiply_line<kNibbles>(rows[r], query.weights, bytes);
       ends[r] = hn::LoadU(four, reinterpret_cast<const float*>(rows[r] + bytes) - 4);
     }
@@ -95,7 +95,12 @@ void score_records(const NodeRecords& records, const NodeQuery query,
                                  hn::Set(four, query.bias_weight), hn::Set(four, query.base));
     hn::StoreU(hn::MulAdd(hn::ConcatLowerLower(four, back, front), product, rest), four,
                scores + first);
-  }
+  };
+  std::size_t first = 0;
+  for (; first + 4 <= nodes.size(); first += 4)
+    score_four(first, [&](std::size_t i) { return nodes[i]; });
+  if (first < nodes.size())
+    score_four(first, [&](std::size_t i) { return nodes[std::min(i, nodes.size() - 1)]; });
 }
 
 }  // namespace

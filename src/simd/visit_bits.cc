@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/memory.h"
 #include "simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,7 +19,7 @@ using U32 = hn::ScalableTag<std::uint32_t>;
 // All the loads come before any store to the bits: CPUs that guard against store bypass would
 // otherwise take their cache misses one by one.
 std::size_t visit_nodes(std::span<const std::uint32_t> nodes, std::uint32_t last,
-                        std::uint32_t* bits, std::uint32_t* fresh) {
+                        std::uint32_t* bits, std::uint32_t* fresh, const NodeFetch& fetch) {
   std::size_t count = 0;
   std::size_t i = 0;
   for (; i + kLanes <= nodes.size(); i += kLanes) {
@@ -33,7 +34,11 @@ std::size_t visit_nodes(std::span<const std::uint32_t> nodes, std::uint32_t last
     const std::uint32_t node = fresh[count] = std::min(nodes[i], last);
     count += ~(bits[node / 32] >> (node % 32)) & 1;
   }
-  for (const std::uint32_t node : std::span(fresh, count)) bits[node / 32] |= 1U << (node % 32);
+  const auto [records, record_bytes, bytes] = fetch;
+  for (const std::uint32_t node : std::span(fresh, count)) {
+    prefetch(records + node * record_bytes, bytes);
+    bits[node / 32] |= 1U << (node % 32);
+  }
   return count;
 }
 
@@ -45,8 +50,8 @@ namespace nearmost::simd {
 
 HWY_EXPORT(visit_nodes);
 std::size_t visit_nodes(std::span<const std::uint32_t> nodes, std::uint32_t last,
-                        std::uint32_t* bits, std::uint32_t* fresh) {
-  return HWY_DYNAMIC_DISPATCH(visit_nodes)(nodes, last, bits, fresh);
+                        std::uint32_t* bits, std::uint32_t* fresh, const NodeFetch& fetch) {
+  return HWY_DYNAMIC_DISPATCH(visit_nodes)(nodes, last, bits, fresh, fetch);
 }
 
 }  // namespace nearmost::simd
