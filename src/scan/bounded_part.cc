@@ -53,11 +53,11 @@ void BoundedPart::scan(QueryStates queries, const ScanFilter& filter) const {
   }
   const QueryStates trial = queries.first(kQueriesPerPass);
   const auto survivors = [&] {
-    double sum = 0;
+    std::uint64_t sum = 0;
     // About half of those that wait get scored.
     for (const QueryState* state : trial)
-      sum += static_cast<double>(state->stats.rows_scored + state->postponed.size() / 2);
-    return sum;
+      sum += state->stats.rows_scored + state->postponed.size() / 2;
+    return static_cast<double>(sum);
   };
   const double before = survivors();
   scan_within_bounds(trial, filter);
