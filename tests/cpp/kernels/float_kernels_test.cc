@@ -63,6 +63,29 @@ TEST(Distances, MatchDoubleSumsAndDoNotDependOnGroupingOrAlignment) {
   });
 }
 
+TEST(Distances, OfAGroupEqualThoseOfEachQueryAlone) {
+  on_each_target_and_size([](std::size_t size) {
+    constexpr std::size_t kRows = 11;
+    constexpr std::size_t kQueries = simd::QueryGroup::kSize;
+    const auto queries = gaussians(kQueries * size, 1);
+    const auto rows = gaussians(kRows * size, 2);
+    std::array<const std::byte*, kRows> pointers{};
+    for (std::size_t r = 0; r < kRows; ++r)
+      pointers[r] = reinterpret_cast<const std::byte*>(&rows[r * size]);
+    simd::QueryGroup group{.dimension = size};
+    std::array<std::array<float, kQueries * kRows>, 4> got{};
+    for (std::size_t q = 0; q < kQueries; ++q) {
+      group.values[q] = &queries[q * size];
+      simd::squared_distances({group.values[q], size}, pointers, &got[0][q * kRows]);
+      simd::dot_products({group.values[q], size}, pointers, &got[1][q * kRows]);
+    }
+    simd::squared_distances_of_group(group, pointers, got[2].data());
+    simd::dot_products_of_group(group, pointers, got[3].data());
+    EXPECT_EQ(got[2], got[0]);
+    EXPECT_EQ(got[3], got[1]);
+  });
+}
+
 TEST(AllBelow, SeesABadValueInEveryPlace) {
   on_each_target_and_size([](std::size_t size) {
     std::vector<float> values(size, -99);
