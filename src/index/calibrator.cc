@@ -45,8 +45,7 @@ class Ladder {
   RecallCurve climb() const {
     const auto k = static_cast<double>(k_);
     const auto rows = static_cast<double>(engine_.info().count);
-    const bool walks = kind_.walks_graph || kind_.reads_sectors;
-    Step step{.effort = {walks ? std::max(k, 4.0) : 1},
+    Step step{.effort = {walks() ? std::max(k, 4.0) : 1},
               .right = std::vector<std::size_t>(probes_.size())};
     RecallCurve curve{.k = k_, .points = {}};
     for (Effort effort = step.effort;;) {
@@ -67,7 +66,7 @@ class Ladder {
       if (curve.end != RecallCurve::End::widest || is_widest) return curve;
       // Recall follows the width of lists, and of a walk near its top, smoothly enough for longer
       // strides.
-      const double stride = !walks ? 2.5 : step.recall > 0.98 ? 2 : 1.5;
+      const double stride = !walks() ? 2.5 : step.recall > 0.98 ? 2 : 1.5;
       effort = {std::min(std::ceil(stride * effort.width), widest()), step.effort.candidates};
     }
   }
@@ -81,8 +80,10 @@ class Ladder {
     double rows_scanned = 0;
   };
 
+  bool walks() const { return kind_.walks_graph || kind_.reads_sectors; }
+
   double widest() const {
-    if (kind_.walks_graph || kind_.reads_sectors) return kWidestWalk;
+    if (walks()) return kWidestWalk;
     // The margin leaves out no list at four times their number.
     return kind_.probes_lists ? 4 * std::stod(engine_.info().details.at("nlist")) : 1;
   }
@@ -126,10 +127,12 @@ class Ladder {
     // Probes that all succeed don't prove that every query would.
     const double unseen = 3 / static_cast<double>(k_);
     const double variance = (squares + unseen) / count - step.recall * step.recall;
-    // Two standard errors must not take real recall more than 0.01 below what is promised. A caller
-    // who calibrates has odd queries, whose recall varies more than a sample shows.
+    // Two standard errors must not take real recall more than 0.01 below what is promised. Recall
+    // varies more than a sample shows for a caller who calibrates, whose queries are odd, and for
+    // walks short of their top, which can lose all of a query's neighbours at once.
+    const bool is_steady = probes_.are_rows() && (!walks() || step.recall > 0.98);
     const double doubt =
-        std::max(0.0, 2 * std::sqrt(variance / count) - (probes_.are_rows() ? 0.01 : 0.003));
+        std::max(0.0, 2 * std::sqrt(variance / count) - (is_steady ? 0.01 : 0.003));
     step.assured_recall = std::max(0.0, std::floor(1e4 * (step.recall - doubt)) / 1e4);
     return step;
   }
