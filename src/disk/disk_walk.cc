@@ -20,6 +20,7 @@ constexpr std::size_t kRemoteTeam = 64;
 constexpr double kRowsEstimatedFirst = 256;
 constexpr std::size_t kWidthPerCertainRank = 16;
 constexpr double kMarginPerDoubling = 0.4;
+constexpr double kMostWideningUnderFilter = 3;
 
 std::size_t most_pages_of(const PagedRecords& records) {
   return std::max<std::size_t>(1,
@@ -97,7 +98,9 @@ void DiskWalk::start(const DiskSearch& search, QueryState& state, Job& job) {
   const std::size_t width = std::max(search.list_size, found().k());
   aim(width, job);
   state.reach = frontier_.best().distance_at(Remoteness::kReachIndex + state.hidden.size());
-  if (const double widening = state.widening(); widening > 1) {
+  // A target has already widened the walk for a filter, and reads grow with the product of both.
+  const double most = search.filter.rows().active() ? kMostWideningUnderFilter : kInfinity;
+  if (const double widening = std::min(state.widening(), most); widening > 1) {
     aim(static_cast<std::size_t>(widening * static_cast<double>(width)), job);
   }
 }
