@@ -65,24 +65,18 @@ class Beam {
   void limit_to(std::size_t rank, float ratio) {
     if (sorted_.size <= rank || first()[rank].distance() <= 0) return;
     horizon_ = ratio * first()[rank].distance();
-    if (sorted_.size > 3 * rank + 4)
-      bar_ = std::min(bar_, std::max(horizon_, first()[3 * rank + 4].distance()));
+    if (sorted_.size <= 3 * rank + 4) return;
+    bar_ = std::min(bar_, std::max(horizon_, first()[3 * rank + 4].distance()));
+    // A shorter beam is quicker to insert into.
+    constexpr std::size_t kCut = 16;
+    while (sorted_.size > kCut && first()[sorted_.size - kCut].distance() > bar_)
+      sorted_.size -= kCut;
   }
 
   // Fills as much of `nodes` as it can with the nearest not yet expanded, among the first `width`,
   // and marks them expanded.
   Nodes take(std::size_t width, std::span<Node> nodes) {
-    const std::size_t end = std::min(sorted_.size, width);
-    const float horizon = horizon_;
-    std::size_t count = 0;
-    Neighbour* entry = first() + sorted_.cursor;
-    for (; entry < first() + end && count < nodes.size() && entry->distance() <= horizon; ++entry) {
-      nodes[count] = entry->node();
-      count += entry->is_expanded() ? 0 : 1;
-      entry->set_expanded(true);
-    }
-    sorted_.cursor = entry - first();
-    return nodes.first(count);
+    return nodes.first(simd::take_keys(sorted_, width, simd::key_of(horizon_, INT32_MAX), nodes));
   }
 
   void forget_expansions() {

@@ -162,13 +162,14 @@ void GraphSearch::scan(const GraphQuery& query, std::size_t width, const RowFilt
 void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool with_twins,
                         Workspace& work) const {
   constexpr std::size_t kMostAtOnce = 32;
-  constexpr float kMargin = 0.1F;
+  constexpr float kMargin = 0.2F;
   const std::size_t count = work.candidates.size();
   // A filter leaves few candidates to judge the estimates by, and beside its cost a few more rows
   // are little.
   const bool is_plain_walk = query.state.stats.plan == Plan::graph && !filter.active();
   const std::size_t least = query.state.best.k() + (is_plain_walk ? 2 : 10);
-  const std::size_t certain = query.scores_all ? count : std::max(least, count / 8);
+  const std::size_t certain =
+      query.scores_all ? count : std::max(least, query.state.stats.width / 12);
   std::array<float, kMostAtOnce> distances;
   std::array<std::uint32_t, kMostAtOnce> positions;
   float least_excess = kInfinity;

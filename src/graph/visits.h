@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -15,7 +16,12 @@ namespace nearmost {
 class Visits {
  public:
   void reset(std::size_t nodes) {
-    for (const Node node : logged_since(0)) words_[node / 32] = 0;
+    // A small graph is quicker to clear whole.
+    if (words_.size() < 8 * count_) {
+      std::ranges::fill(words_, 0);
+    } else {
+      for (const Node node : logged_since(0)) words_[node / 32] = 0;
+    }
     count_ = 0;
     at_least(words_, nodes / 32 + 1);
     last_node_ = nodes - 1;

@@ -114,6 +114,11 @@ SharedBytes File::map() const {
 
 void ask_for_pages(std::span<const std::byte> mapped) { advise(mapped, MADV_WILLNEED); }
 
+void gather_into_huge_pages(std::span<const std::byte> mapped) {
+  constexpr int kCollapse = 25;  // MADV_COLLAPSE, which older headers lack and older kernels refuse
+  advise(mapped, kCollapse);
+}
+
 void release_pages(std::span<const std::byte> mapped) { advise(mapped, MADV_DONTNEED); }
 
 void FileSink::write(std::span<const std::byte> bytes) {

@@ -53,6 +53,8 @@ class File {
 
 // Starts reading these bytes of a mapped file, and none around them.
 void ask_for_pages(std::span<const std::byte> mapped);
+// Where the kernel can, this spares reads at random most of their address translations.
+void gather_into_huge_pages(std::span<const std::byte> mapped);
 // Takes a mapped file's pages out of the process's memory, until they are next read.
 void release_pages(std::span<const std::byte> mapped);
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/checksum.h"
+#include "io/file.h"
 #include "io/read_scope.h"
 
 namespace nearmost {
@@ -72,6 +73,7 @@ void Section::preload(Job& job) const {
     const ReadScope scope(job);
     load(begin, end - begin);
   });
+  if (copy_ == nullptr) gather_into_huge_pages(memory_.bytes);
 }
 
 void Section::move_to_huge_pages(Job& job) const {

@@ -111,6 +111,8 @@ void score_nodes(const NodeRecords& records, const NodeQuery& query,
     score_records<false, 0>(records, query, nodes, scores);
   } else if (records.record_bytes == kCacheLine) {
     score_records<true, kCacheLine>(records, query, nodes, scores);
+  } else if (records.record_bytes == 2 * kCacheLine) {
+    score_records<true, 2 * kCacheLine>(records, query, nodes, scores);
   } else {
     score_records<true, 0>(records, query, nodes, scores);
   }

@@ -22,12 +22,14 @@ namespace nearmost::simd::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 using F32 = hn::ScalableTag<float>;
+using F64 = hn::ScalableTag<double>;
 using I32 = hn::ScalableTag<std::int32_t>;
 using I16 = hn::ScalableTag<std::int16_t>;
 using U16 = hn::ScalableTag<std::uint16_t>;
 using I8 = hn::ScalableTag<std::int8_t>;
 using U8 = hn::ScalableTag<std::uint8_t>;
 using Floats = hn::Vec<F32>;
+using Doubles = hn::Vec<F64>;
 using Ints = hn::Vec<I32>;
 using Shorts = hn::Vec<I16>;
 using Bytes = hn::Vec<U8>;
@@ -133,6 +135,18 @@ class RunningSum {
 
 using ShortSum = RunningSum<std::int16_t>;
 using IntSum = RunningSum<std::int32_t>;
+
+// The last lane of `before`, and then all but the last of `lanes`.
+HWY_INLINE Doubles shifted_up(Doubles before, Doubles lanes) {
+#if HWY_TARGET == HWY_AVX3
+  return Doubles{_mm512_castsi512_pd(
+      _mm512_alignr_epi64(_mm512_castpd_si512(lanes.raw), _mm512_castpd_si512(before.raw), 7))};
+#elif HWY_TARGET == HWY_AVX2
+  return hn::CombineShiftRightLanes<1>(F64(), lanes, hn::ConcatLowerUpper(F64(), lanes, before));
+#else
+  return hn::CombineShiftRightLanes<1>(F64(), lanes, before);
+#endif
+}
 
 // Bit i is set where lane i of the mask is.
 template <class Tag>

@@ -14,7 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace nearmost::simd::HWY_NAMESPACE {
 namespace {
 
-using F64 = hn::ScalableTag<double>;
 constexpr std::size_t kKeyLanes = kLanes / 2;
 
 // Ranking new keys among themselves takes the square of their number.
@@ -24,11 +23,71 @@ constexpr std::size_t kKeyStep = 16;
 constexpr std::size_t kCopyStep = 2 * kKeyLanes;
 static_assert(kMostKeys + kKeyStep <= kKeySlack);
 
+constexpr std::size_t kVectors = 4;
+constexpr std::size_t kBlock = kVectors * kKeyLanes;
+constexpr std::size_t kMostSifted = 3 * kBlock;
+
 // Those that passed the bar.
 struct Newcomers {
   float distances[kMostKeys];
   std::uint32_t nodes[kMostKeys];
 };
+
+// key_of() for each, in whole vectors.
+HWY_INLINE void make_keys(const Newcomers& newcomers, std::size_t count, double* keys) {
+  const hn::Rebind<float, F64> floats;
+  const hn::Rebind<std::uint32_t, F64> words;
+  const hn::RebindToUnsigned<F64> longs;
+  for (std::size_t i = 0; i < count; i += kKeyLanes) {
+    const auto finite =
+        hn::Max(hn::LoadU(floats, newcomers.distances + i), hn::Set(floats, -FLT_MAX));
+    const Doubles ordinary = hn::Add(hn::PromoteTo(F64(), finite), hn::Set(F64(), kLeastKey));
+    const auto is_negative =
+        hn::BitCast(longs, hn::VecFromMask(F64(), hn::Lt(ordinary, hn::Zero(F64()))));
+    const auto nodes = hn::Xor(hn::PromoteTo(longs, hn::LoadU(words, newcomers.nodes + i)),
+                               hn::ShiftRight<33>(is_negative));
+    const auto high = hn::ShiftLeft<32>(hn::ShiftRight<32>(hn::BitCast(longs, ordinary)));
+    hn::StoreU(hn::BitCast(F64(), hn::Or(high, hn::ShiftLeft<1>(nodes))), F64(), keys + i);
+  }
+}
+
+// Inserts each key into a sorted block that is held in registers, and writes the keys that fall off
+// its end to `fallen`, before which there is a vector to spare.
+HWY_INLINE void sift_block(double* block, std::size_t size, const double* keys, std::size_t count,
+                           double* fallen) {
+  Doubles held[kVectors];
+  NEARMOST_UNROLL
+  for (std::size_t v = 0; v < kVectors; ++v) {
+    const auto is_key = hn::Lt(hn::Iota(F64(), v * kKeyLanes), hn::Set(F64(), size));
+    held[v] =
+        hn::IfThenElse(is_key, hn::LoadU(F64(), block + v * kKeyLanes), hn::Set(F64(), INFINITY));
+  }
+  for (std::size_t i = count; i-- > 0;) {
+    const Doubles key = hn::Set(F64(), keys[i]);
+    hn::StoreU(hn::Max(held[kVectors - 1], key), F64(), fallen + i + 1 - kKeyLanes);
+    NEARMOST_UNROLL
+    for (std::size_t back = 1; back <= kVectors; ++back) {
+      const std::size_t v = kVectors - back;
+      held[v] = hn::Min(held[v], hn::Max(shifted_up(v == 0 ? key : held[v - 1], held[v]), key));
+    }
+  }
+  NEARMOST_UNROLL
+  for (std::size_t v = 0; v < kVectors; ++v) hn::StoreU(held[v], F64(), block + v * kKeyLanes);
+}
+
+// Takes each key through the whole array, which is the quickest way while that is short.
+HWY_INLINE void sift(SortedKeys& sorted, double* added, std::size_t count) {
+  double room[kKeyLanes + kMostKeys];
+  double* fallen = room + kKeyLanes;
+  const std::size_t size = std::min(sorted.size + count, sorted.capacity);
+  for (std::size_t first = 0; first < size; first += kBlock) {
+    sift_block(sorted.keys + first, sorted.size - std::min(first, sorted.size), added, count,
+               fallen);
+    std::swap(added, fallen);
+  }
+  sorted.size = size;
+  sorted.cursor = 0;
+}
 
 // For each of `count` keys, how many of every `stride`-th of `others` are less than it.
 HWY_INLINE void count_less(const double* keys, std::size_t count, std::span<const double> others,
@@ -66,11 +125,7 @@ HWY_INLINE void copy_keys(const double* from, std::size_t count, double* to) {
 }
 
 // Each new key's place is counted, so that hardly a branch depends on a comparison.
-HWY_INLINE void merge(SortedKeys& sorted, const Newcomers& newcomers, std::size_t count) {
-  double added[kMostKeys + kKeyStep];
-  for (std::size_t i = 0; i < count; ++i) {
-    added[i] = key_of(newcomers.distances[i], newcomers.nodes[i]);
-  }
+HWY_INLINE void merge(SortedKeys& sorted, double* added, std::size_t count) {
   fill_step(added + count);
   fill_step(sorted.keys + sorted.size);
   std::int64_t places[kMostKeys + kKeyStep];
@@ -126,8 +181,43 @@ void insert_keys(SortedKeys& sorted, std::span<const std::uint32_t> nodes, const
       newcomers.nodes[count] = nodes[i];
       count += static_cast<std::size_t>(distances[i] < bar);
     }
-    if (count != 0) merge(sorted, newcomers, count);
+    if (count == 0) continue;
+    double room[kKeyLanes + kMostKeys + kKeyStep];
+    double* added = room + kKeyLanes;
+    make_keys(newcomers, count, added);
+    if (sorted.size <= kMostSifted) {
+      sift(sorted, added, count);
+    } else {
+      merge(sorted, added, count);
+    }
   }
+}
+
+std::size_t take_keys(SortedKeys& sorted, std::size_t width, double last,
+                      std::span<std::uint32_t> nodes) {
+  constexpr std::size_t kStep = 32;
+  const hn::RebindToUnsigned<F64> longs;
+  const std::size_t end = std::min(sorted.size, width);
+  std::size_t count = 0;
+  for (std::size_t first = sorted.cursor / kStep * kStep; first < end; first += kStep) {
+    std::uint64_t open = 0;
+    NEARMOST_UNROLL
+    for (std::size_t i = 0; i < kStep; i += kKeyLanes) {
+      const Doubles keys = hn::LoadU(F64(), sorted.keys + first + i);
+      const auto is_flagged =
+          hn::RebindMask(F64(), hn::TestBit(hn::BitCast(longs, keys), hn::Set(longs, 1)));
+      open |= bits_of(F64(), hn::AndNot(is_flagged, hn::Le(keys, hn::Set(F64(), last)))) << i;
+    }
+    for (open &= (std::uint64_t{1} << std::min(kStep, end - first)) - 1; open != 0;
+         open &= open - 1) {
+      sorted.cursor = first + std::countr_zero(open);
+      double& key = sorted.keys[sorted.cursor];
+      nodes[count] = node_of(key);
+      key = std::bit_cast<double>(std::bit_cast<std::uint64_t>(key) | 1);
+      if (++count == nodes.size()) return count;
+    }
+  }
+  return count;
 }
 
 }  // namespace nearmost::simd::HWY_NAMESPACE
@@ -140,6 +230,12 @@ HWY_EXPORT(insert_keys);
 void insert_keys(SortedKeys& sorted, std::span<const std::uint32_t> nodes, const float* distances,
                  float bar) {
   HWY_DYNAMIC_DISPATCH(insert_keys)(sorted, nodes, distances, bar);
+}
+
+HWY_EXPORT(take_keys);
+std::size_t take_keys(SortedKeys& sorted, std::size_t width, double last,
+                      std::span<std::uint32_t> nodes) {
+  return HWY_DYNAMIC_DISPATCH(take_keys)(sorted, width, last, nodes);
 }
 
 }  // namespace nearmost::simd

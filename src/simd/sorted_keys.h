@@ -16,9 +16,11 @@ inline std::uint32_t node_mask(std::uint64_t key_bits) {
   return static_cast<std::uint32_t>(static_cast<std::int64_t>(key_bits) >> 63) >> 1;
 }
 
+// Added to a distance, so that its key is not subnormal, whatever the node's bits are.
+inline constexpr double kLeastKey = 1e-300;
+
 inline double key_of(float distance, std::uint32_t node) {
-  // Neither NaN nor subnormal, whatever the node's bits are.
-  const double ordinary = std::max(-FLT_MAX, std::min(FLT_MAX, distance)) + 1e-300;
+  const double ordinary = std::max(-FLT_MAX, std::min(FLT_MAX, distance)) + kLeastKey;
   const auto bits = std::bit_cast<std::uint64_t>(ordinary);
   return std::bit_cast<double>(bits >> 32 << 32 | (node ^ node_mask(bits)) << 1);
 }
@@ -42,5 +44,10 @@ struct SortedKeys {
 // Inserts the nodes whose distances are below `bar`, dropping the greatest keys when it is full.
 void insert_keys(SortedKeys& sorted, std::span<const std::uint32_t> nodes, const float* distances,
                  float bar);
+
+// Flags the least keys that lack the flag, among the first `width` and up to `last`, and writes
+// their nodes. Returns how many they are.
+std::size_t take_keys(SortedKeys& sorted, std::size_t width, double last,
+                      std::span<std::uint32_t> nodes);
 
 }  // namespace nearmost::simd

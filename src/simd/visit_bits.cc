@@ -35,9 +35,19 @@ std::size_t visit_nodes(std::span<const std::uint32_t> nodes, std::uint32_t last
     count += ~(bits[node / 32] >> (node % 32)) & 1;
   }
   const auto [records, record_bytes, bytes] = fetch;
-  for (const std::uint32_t node : std::span(fresh, count)) {
-    prefetch(records + node * record_bytes, bytes);
-    bits[node / 32] |= 1U << (node % 32);
+  const auto mark_and_fetch = [&](std::size_t length) HWY_ATTR {
+    for (const std::uint32_t node : std::span(fresh, count)) {
+      prefetch(records + node * record_bytes, length);
+      bits[node / 32] |= 1U << (node % 32);
+    }
+  };
+  // The usual lengths get loops of their own.
+  if (bytes == kCacheLine) {
+    mark_and_fetch(kCacheLine);
+  } else if (bytes == 2 * kCacheLine) {
+    mark_and_fetch(2 * kCacheLine);
+  } else {
+    mark_and_fetch(bytes);
   }
   return count;
 }

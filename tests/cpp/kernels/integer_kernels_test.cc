@@ -155,7 +155,7 @@ TEST(ShortMatrix, MatchesAPlainProduct) {
 
 TEST(Beam, HoldsTheNearestInOrderAndExpandsEachOnce) {
   on_each_target([] {
-    for (const std::size_t capacity : {1, 15, 16, 17, 100}) {
+    for (const std::size_t capacity : {1, 15, 16, 17, 33, 100, 250}) {
       Beam beam;
       beam.reset(capacity);
       std::set<std::pair<float, Node>> all;
