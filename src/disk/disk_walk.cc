@@ -20,7 +20,6 @@ constexpr std::size_t kRemoteTeam = 64;
 constexpr double kRowsEstimatedFirst = 256;
 constexpr std::size_t kWidthPerCertainRank = 16;
 constexpr double kMarginPerDoubling = 0.4;
-constexpr double kMostWideningUnderFilter = 3;
 
 std::size_t most_pages_of(const PagedRecords& records) {
   return std::max<std::size_t>(1,
@@ -96,18 +95,17 @@ void DiskWalk::start(const DiskSearch& search, QueryState& state, Job& job) {
   squared_errors_ = 0;
   errors_ = 0;
   const std::size_t width = std::max(search.list_size, found().k());
-  aim(width, job);
+  frontier_.aim(graph, search.filter, query_);
+  set_width(width, job);
   state.reach = frontier_.best().distance_at(Remoteness::kReachIndex + state.hidden.size());
-  // A target has already widened the walk for a filter, and reads grow with the product of both.
-  const double most = search.filter.rows().active() ? kMostWideningUnderFilter : kInfinity;
-  if (const double widening = std::min(state.widening(), most); widening > 1) {
-    aim(static_cast<std::size_t>(widening * static_cast<double>(width)), job);
+  if (const double widening = state.widening(); widening > 1) {
+    set_width(static_cast<std::size_t>(widening * static_cast<double>(width)), job);
   }
 }
 
 // The width sets three things: the rows that are estimated before any read, how far the walk goes
 // regardless of estimates, and how little it trusts them.
-void DiskWalk::aim(std::size_t width, Job& job) {
+void DiskWalk::set_width(std::size_t width, Job& job) {
   const DiskSearch& search = *search_;
   const DiskGraph& graph = search.graph;
   QueryState& state = *state_;
@@ -117,7 +115,7 @@ void DiskWalk::aim(std::size_t width, Job& job) {
   certain_ranks_ = kLeastRound + (width - k) / kWidthPerCertainRank;
   margin_ = static_cast<float>(kMarginPerDoubling * std::log2(spare));
   const std::size_t capacity = std::min(width + state.hidden.size(), graph.rows());
-  frontier_.start(graph, search.filter, query_, {k, capacity, static_cast<std::size_t>(rows)}, job);
+  frontier_.start({k, capacity, static_cast<std::size_t>(rows)}, job);
   state.stats.width = width;
   const bool is_scan = search.filter.rows().active() && frontier_.has_met_all();
   state.stats.plan = is_scan ? Plan::filtered_scan : Plan::graph;

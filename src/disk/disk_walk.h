@@ -37,7 +37,7 @@ class DiskWalk {
     Neighbour node;
   };
 
-  void aim(std::size_t width, Job& job);
+  void set_width(std::size_t width, Job& job);
   const PagedRecords& records() const;
   TopK& found();
   void choose_by_estimates();

@@ -14,16 +14,18 @@ constexpr double kMostFilterWidening = 4;
 
 }  // namespace
 
-void Frontier::start(const DiskGraph& graph, const NodeFilter& filter, const Query& query,
-                     const Sizes& sizes, Job& job) {
+void Frontier::aim(const DiskGraph& graph, const NodeFilter& filter, const Query& query) {
   graph_ = &graph;
   filter_ = &filter;
-  sizes_ = sizes;
   graph.guide.aim_at(query, aim_);
+}
+
+void Frontier::start(const Sizes& sizes, Job& job) {
+  sizes_ = sizes;
   beam_.reset(sizes.capacity);
-  blocks_.reset(graph.lists->blocks());
+  blocks_.reset(graph_->lists->blocks());
   blocks_settled_ = blocks_estimated_ = nodes_estimated_ = repeats_ = 0;
-  const std::vector<std::uint32_t>* few = filter.eligible_blocks();
+  const std::vector<std::uint32_t>* few = filter_->eligible_blocks();
   has_met_all_ = few != nullptr && static_cast<double>(few->size() * kBlockNodes) <=
                                        kMostFilterWidening * static_cast<double>(sizes.first_rows);
   if (!has_met_all_) {

@@ -21,9 +21,10 @@ class Frontier {
     std::size_t first_rows = 0;  // about how many to meet in the lists nearest the query
   };
 
-  // It then holds as many nodes as there are to be results, unless fewer are eligible.
-  void start(const DiskGraph& graph, const NodeFilter& filter, const Query& query,
-             const Sizes& sizes, Job& job);
+  void aim(const DiskGraph& graph, const NodeFilter& filter, const Query& query);
+  // Starts afresh, and then holds as many nodes as there are to be results, unless fewer are
+  // eligible.
+  void start(const Sizes& sizes, Job& job);
 
   // Whether no eligible node is left to meet.
   bool has_met_all() const { return has_met_all_; }

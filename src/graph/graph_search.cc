@@ -38,9 +38,9 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
   const std::size_t k = query.state.best.k();
   const std::size_t ef = std::max(walk.width, k);
   const auto rows = static_cast<double>(ids_.size());
-  const double allowed = std::min(rows, static_cast<double>(filter.count().value_or(ids_.size())));
+  const double share = filter.share_of(ids_.size());
   const double widest =
-      filter.active() ? allowed / kScannedRowsPerHop : std::max(1024.0, rows / 16);
+      filter.active() ? share * rows / kScannedRowsPerHop : std::max(1024.0, rows / 16);
   query.state.stats.width = ef;
   if (query.scores_all) walk.growth = 0;
   work->hidden.clear();
@@ -48,7 +48,7 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
     work->hidden.push_back(graph_.numbering.node_of(position));
   walk.excluded = work->hidden;
 
-  Depth depth{.ef = static_cast<double>(ef), .share = allowed / rows};
+  Depth depth{.ef = static_cast<double>(ef), .share = share};
   for (bool is_first = true; depth.share > 0; is_first = false) {
     size_walk(query, filter.active(), depth, walk);
     if (static_cast<double>(walk.width) > widest) break;
@@ -77,8 +77,7 @@ void GraphSearch::search(const GraphQuery& query, WalkOptions walk, const RowFil
     if (!filter.active()) break;
     // Chance alone seldom leaves a walk this short.
     const double expected = depth.share * static_cast<double>(trusted);
-    depth.is_uneven |=
-        found < expected - 2 * std::sqrt(expected) || depth.share < allowed / rows / 2;
+    depth.is_uneven |= found < expected - 2 * std::sqrt(expected) || depth.share < share / 2;
     depth.share = std::min(depth.share / 1.5, (found + 0.5) / static_cast<double>(trusted));
   }
   query.state.stats.plan = filter.active() ? Plan::filtered_scan : Plan::scan;

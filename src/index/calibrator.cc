@@ -27,7 +27,7 @@ auto with_effort(const Engine& engine, Effort effort, std::size_t k, Remoteness 
     Effort own = effort;
     if (own.candidates != 0) own.candidates += static_cast<double>(options.k - k);
     own.apply(engine, options);
-    own.apply(queries, remoteness);
+    for (QueryState* state : queries) state->rules = own.rules(engine, k, remoteness);
   };
 }
 
@@ -64,9 +64,9 @@ class Ladder {
       if (scan_is_cheaper) curve.end = RecallCurve::End::scan;
       if (step.recall >= kTopRecall) curve.end = RecallCurve::End::top;
       if (curve.end != RecallCurve::End::widest || is_widest) return curve;
-      // Recall follows the width of lists, and of a walk near its top, smoothly enough for longer
-      // strides.
-      const double stride = !walks() ? 2.5 : step.recall > 0.98 ? 2 : 1.5;
+      // For rows, recall follows the width of lists smoothly enough for longer strides, as it does
+      // any width near its top.
+      const double stride = !walks() && probes_.are_rows() ? 2.5 : step.recall > 0.98 ? 2 : 1.5;
       effort = {std::min(std::ceil(stride * effort.width), widest()), step.effort.candidates};
     }
   }
@@ -201,6 +201,8 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   const SearchKind kind = engine.search_kind();
   if (kind.walks_graph || kind.reads_sectors) {
     probes.measure_remoteness(kExactProbes, ten, with_effort(engine, {.width = 48}, ten), job);
+  } else if (kind.probes_lists) {
+    probes.measure_remoteness(256, one, with_effort(engine, {.width = 1}, one), job);
   }
   RecallCurve widest = Ladder(engine, probes, kExactProbes, hundred, job).climb();
   const std::vector<std::uint32_t> others = numbers(kExactProbes, probes.size());

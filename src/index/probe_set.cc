@@ -112,8 +112,8 @@ std::vector<std::uint32_t> ProbeSet::usable(std::size_t count) const {
   return some;
 }
 
-// The farthest quarter of the probes are widened, by e for each standard deviation. More than that
-// cost ordinary queries more than it gave to odd ones.
+// The farther half of the probes are widened, by e for each standard deviation. More than that cost
+// ordinary queries more than it gave to odd ones.
 void ProbeSet::measure_remoteness(std::size_t count, std::size_t k, Prepare prepare, Job& job) {
   // Inner products grow with the query's length, which makes it no harder.
   if (engine_.info().metric == Metric::inner_product) return;
@@ -126,8 +126,10 @@ void ProbeSet::measure_remoteness(std::size_t count, std::size_t k, Prepare prep
   };
   // These two lie 1.8 standard deviations apart, and outliers move neither.
   const float deviation = std::log(percentile(90) / percentile(30)) / 1.8F;
+  // Where centroids recede more quickly than this, a query's reach says little of its needs.
+  const float least_start = engine_.search_kind().probes_lists ? 3 : 0;
   if (percentile(30) > 0 && std::isnormal(deviation) && deviation > 0)
-    remoteness_ = {percentile(75), 1 / deviation};
+    remoteness_ = {std::max(percentile(50), least_start), 1 / deviation};
 }
 
 void ProbeSet::adopt_truth(Ids ids) {

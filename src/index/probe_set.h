@@ -35,7 +35,7 @@ class ProbeSet {
   // Those of the first `count` whose neighbours are known. A row may have too many copies for that.
   std::vector<std::uint32_t> usable(std::size_t count) const;
 
-  // Sets remoteness() by this walk for those among the first `count` that are usable.
+  // Sets remoteness() by this search for those among the first `count` that are usable.
   void measure_remoteness(std::size_t count, std::size_t k, Prepare prepare, Job& job);
   Remoteness remoteness() const { return remoteness_; }
 

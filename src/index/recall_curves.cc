@@ -69,11 +69,14 @@ void Effort::apply(const Engine& engine, SearchOptions& options) const {
   options.refine = true;
 }
 
-// On every set measured, a wider cap on the lists saved no more rows.
-void Effort::apply(QueryStates queries, Remoteness remoteness) const {
-  const TargetRules rules{static_cast<float>(width / 4), static_cast<float>(width_power),
-                          remoteness};
-  for (QueryState* state : queries) state->rules = rules;
+TargetRules Effort::rules(const Engine& engine, std::size_t k, Remoteness remoteness) const {
+  // On every set measured, a wider cap on the lists saved no more rows.
+  TargetRules rules{.list_margin = static_cast<float>(width / 4), .remoteness = remoteness};
+  // A walk for few results ends by its own query's distances, and so makes up for some remoteness.
+  if (!engine.search_kind().probes_lists) {
+    rules.leeway = std::pow(100 / std::clamp(static_cast<float>(k), 10.0F, 100.0F), 0.3F);
+  }
+  return rules;
 }
 
 std::optional<Effort> RecallCurve::effort_for(double target) const {

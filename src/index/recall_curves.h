@@ -16,12 +16,11 @@ struct Effort {
   double width = 1;  // nprobe, ef or list_size
   // How many are refined, or 0. Only types with a scale_factor heed the number.
   double candidates = 0;
-  double width_power = 0;  // see TargetRules
 
   // Sets the width and the refinement of `options`, whose k is the one to search for.
   void apply(const Engine& engine, SearchOptions& options) const;
   // The part of it that lies in the queries' states.
-  void apply(QueryStates queries, Remoteness remoteness) const;
+  TargetRules rules(const Engine& engine, std::size_t k, Remoteness remoteness) const;
 };
 
 struct CurvePoint {

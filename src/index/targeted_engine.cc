@@ -35,7 +35,7 @@ class TargetedEngine final : public Engine {
     if (curves_.curves.empty()) return;
     info_.details["calibration"] = to_string(curves_.source);
     if (inner_->is_paimon()) return;
-    if (const auto effort = effort_for(10, kDefaultRecall, {}); effort && !width_name().empty()) {
+    if (const auto effort = effort_for(10, kDefaultRecall); effort && !width_name().empty()) {
       info_.details[std::string(width_name())] = fmt::format("{}", std::ceil(effort->width));
     }
   }
@@ -97,36 +97,42 @@ class TargetedEngine final : public Engine {
     return is_stale ? calibrated(std::move(longer), job) : with_curves(std::move(longer), curves_);
   }
 
-  std::optional<Effort> effort_for(std::int64_t results, double target,
-                                   const RowFilter& filter) const {
-    const auto k = static_cast<double>(results);
-    const auto rows = static_cast<double>(info_.count);
-    const double power = kind_.probes_lists ? 0.55 : 0.85;
-    std::optional<Effort> effort = curves_.effort_for(k, target, power);
-    if (!effort) return effort;
-    if (const auto allowed = filter.count(); allowed > 0U && allowed < info_.count) {
-      const double share = static_cast<double>(*allowed) / rows;
-      // The allowed rows' first k lie among the first k / share of all the rows, on average. Those
-      // that lie deeper lose more than the shallower ones gain.
-      const double depth = 1.3 / share - 0.3;
-      const double wider = std::max(
-          effort->width, curves_.effort_for(k * depth, target, power).value_or(Effort{rows}).width);
-      if (kind_.probes_lists) effort->width = wider;
-      // A walk finds out for itself how deep they lie.
-      effort->width_power =
-          std::clamp(std::log(wider / effort->width) / std::log(depth), 0.05, 1.0);
-      // A disk walk holds only allowed rows, which the lists that it starts from cover less well.
-      // Even a mild filter may bar the whole region around a query, which then counts as remote.
-      if (kind_.reads_sectors) {
-        effort->width *= curves_.remoteness.power != 0
-                             ? std::min(std::pow(share, -0.2), 4.0)
-                             : std::clamp(std::pow(share, -0.4), std::min(2.0, 1 / share), 4.0);
-      }
-    }
+  std::optional<Effort> effort_for(double k, double target) const {
+    std::optional<Effort> effort = curves_.effort_for(k, target, kind_.probes_lists ? 0.55 : 0.85);
     // Walks lengthen as a graph grows past its calibration.
-    if (!kind_.probes_lists)
-      effort->width *= std::pow(rows / static_cast<double>(curves_.rows), 0.25);
+    if (effort && !kind_.probes_lists) {
+      effort->width *=
+          std::pow(static_cast<double>(info_.count) / static_cast<double>(curves_.rows), 0.25);
+    }
     return effort;
+  }
+
+  // Completes the plan for a filter that allows this share of the rows.
+  TargetRules allow_for_filter(double share, std::size_t k, double target, Effort& effort) const {
+    const auto rules_now = [&] { return effort.rules(*inner_, k, curves_.remoteness); };
+    if (share == 0 || share == 1) return rules_now();
+    // The allowed rows' first k lie among the first k / share of all the rows, on average. Those
+    // that lie deeper lose more than the shallower ones gain.
+    const double depth = 1.3 / share - 0.3;
+    const Effort deep = effort_for(static_cast<double>(k) * depth, target)
+                            .value_or(Effort{static_cast<double>(info_.count)});
+    const double wider = std::max(effort.width, deep.width);
+    if (kind_.probes_lists) effort.width = wider;
+    TargetRules rules = rules_now();
+    if (kind_.walks_graph) {
+      // A walk finds out for itself how deep they lie.
+      rules.width_power = static_cast<float>(
+          std::clamp(std::log(wider / effort.width) / std::log(depth), 0.05, 1.0));
+    } else if (kind_.reads_sectors) {
+      // A disk walk holds only allowed rows, so a filter also makes its query seem remote, and
+      // reads grow with the product of both widenings. Where it has no remoteness, this must do for
+      // both.
+      rules.widening_cap = 3;
+      effort.width *= curves_.remoteness.power != 0
+                          ? std::min(std::pow(share, -0.2), 4.0)
+                          : std::clamp(std::pow(share, -0.4), std::min(2.0, 1 / share), 4.0);
+    }
+    return rules;
   }
 
   // For a target that no measured effort reaches. Gives nothing where a scan is the way.
@@ -169,13 +175,17 @@ class TargetedEngine final : public Engine {
       return options;
     }
     const double target = given != nullptr ? given->target : kDefaultRecall;
-    std::optional<Effort> effort = effort_for(options.k, target, filter);
+    std::optional<Effort> effort = effort_for(static_cast<double>(options.k), target);
+    const double share = effort ? filter.share_of(info_.count) : 1;
     if (!effort) effort = last_resort(options, target);
     const bool asked_to_refine = options.refine;
     if (effort) {
+      const TargetRules rules = allow_for_filter(share, options.k, target, *effort);
       effort->apply(*inner_, options);
-      effort->apply(queries, curves_.remoteness);
-      for (QueryState* state : queries) state->stats.calibration = curves_.source;
+      for (QueryState* state : queries) {
+        state->rules = rules;
+        state->stats.calibration = curves_.source;
+      }
     } else {
       options.linear = options.refine = true;
     }

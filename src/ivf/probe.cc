@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 
 #include "base/scratch.h"
@@ -11,11 +12,13 @@ namespace nearmost {
 namespace {
 
 constexpr std::size_t kMostProbesAtOnce = std::size_t{1} << 22;
+constexpr std::size_t kFlatnessRanks = 17;
 constexpr std::size_t kMostPreparedBytes = std::size_t{16} << 20;
 
 struct Workspace {
   std::vector<QueryState*> unfinished;
   std::vector<std::uint32_t> probes;
+  std::vector<std::uint8_t> has_lists;
   std::vector<std::vector<Hit>> before;
   std::vector<bool> was_upset;
   Buffer prepared;
@@ -41,7 +44,7 @@ std::size_t first_nprobe(std::size_t lists, std::uint64_t rows, std::size_t k,
 
 // Where centroids recede quickly the neighbours lie in few lists, so a list is left out once its
 // rank, times the share by which the nearest centroid is nearer, passes the margin.
-std::size_t lists_within(float margin, std::span<const Hit> nearest) {
+std::size_t lists_within(double margin, std::span<const Hit> nearest) {
   std::size_t rank = 1;
   while (rank < nearest.size() &&
          static_cast<float>(rank) * (nearest[rank].distance - nearest[0].distance) <=
@@ -49,6 +52,16 @@ std::size_t lists_within(float margin, std::span<const Hit> nearest) {
     ++rank;
   }
   return rank;
+}
+
+// A query's reach among lists: how far its nearest centroids are, over how much farther the last of
+// kFlatnessRanks is. Never 0, which stands for unknown.
+float flatness(std::span<const Hit> nearest) {
+  constexpr std::size_t kNear = 4;
+  if (nearest.size() < kFlatnessRanks) return FLT_MIN;
+  float near = 0;
+  for (const Hit& hit : nearest.first(kNear)) near += hit.distance / kNear;
+  return std::max(near / std::max(nearest[kFlatnessRanks - 1].distance - near, FLT_MIN), FLT_MIN);
 }
 
 // The share of a query's results that came in the last round.
@@ -85,7 +98,7 @@ class Probing {
     if (!has_target_) {
       widen_from(1);
     } else if (filter_.rows.active() && (filter_.narrow || !filter_.rows.count())) {
-      scan_up_to(0.5F, Centroids::Ranking::exact);
+      scan_up_to(0.5, Centroids::Ranking::exact);
       remember_hits();
       widen_from(1);
     } else {
@@ -108,10 +121,7 @@ class Probing {
     const float radius = work_.unfinished.front()->best.threshold();
     filter_.measures_share = filter_.rows.active();
     scan_up_to(1, Centroids::Ranking::rough);
-    const double least_share =
-        std::exchange(filter_.measures_share, false)
-            ? 0.5 * static_cast<double>(allowed_rows()) / static_cast<double>(lists_.rows)
-            : 0;
+    const double least_share = std::exchange(filter_.measures_share, false) ? filter_.share / 2 : 0;
     std::erase_if(work_.unfinished, [&](const QueryState* state) {
       return state->stats.width == list_count() ||
              (!is_short(*state) && state->first_list_share >= least_share);
@@ -125,7 +135,7 @@ class Probing {
     widen_from(2);
   }
 
-  void widen_from(float scale) {
+  void widen_from(double scale) {
     for (; !work_.unfinished.empty(); scale *= 2) {
       scan_up_to(scale, Centroids::Ranking::exact);
       std::size_t left = 0;
@@ -153,26 +163,57 @@ class Probing {
     }
   }
 
+  std::size_t lists_for(double scale) const {
+    return std::min(static_cast<std::size_t>(std::ceil(scale * static_cast<double>(planned_))),
+                    list_count());
+  }
+
+  // Fills each query's row of probes with the lists that it has not been through yet.
+  void choose_lists(QueryStates queries, double scale, Centroids::Ranking ranking,
+                    std::size_t row_size) {
+    const bool has_margin = has_target_ && lists_.centroids.is_euclidean();
+    const auto vector_of = [&](std::size_t i) { return queries[i]->query.values.data(); };
+    const auto own_scale = [&](std::size_t i) { return scale * queries[i]->widening(); };
+    const auto choose = [&](std::size_t i, std::span<const Hit> nearest) {
+      QueryState& state = *queries[i];
+      if (has_margin && state.reach == 0) state.reach = flatness(nearest);
+      const std::size_t most = lists_for(own_scale(i));
+      nearest = nearest.first(std::min(most, nearest.size()));
+      const std::size_t wanted = has_margin
+                                     ? lists_within(state.rules.list_margin * own_scale(i), nearest)
+                                     : nearest.size();
+      if (wanted == nearest.size() && wanted < most) return;
+      const std::size_t done = std::exchange(state.stats.width, wanted);
+      std::ranges::transform(nearest.first(wanted).subspan(done), &work_.probes[i * row_size],
+                             &Hit::position);
+      work_.has_lists[i] = 1;
+    };
+    work_.probes.assign(queries.size() * row_size, kNoList);
+    work_.has_lists.assign(queries.size(), 0);
+    const std::size_t ranked =
+        std::max(lists_for(scale), has_margin ? std::min(kFlatnessRanks, list_count()) : 0);
+    lists_.centroids.for_nearest(queries.size(), vector_of, ranked, ranking, choose, job_);
+    if (std::ranges::count(work_.has_lists, 0) == 0) return;
+    // A remote query may want more lists than were ranked.
+    job_.for_ranges(queries.size(), 16, [&](std::size_t begin, std::size_t end, std::size_t) {
+      Job alone(job_);
+      for (std::size_t i = begin; i < end; ++i) {
+        if (work_.has_lists[i] != 0) continue;
+        lists_.centroids.for_nearest(
+            1, [&](std::size_t) { return vector_of(i); }, lists_for(own_scale(i)), ranking,
+            [&](std::size_t, std::span<const Hit> nearest) { choose(i, nearest); }, alone);
+      }
+    });
+  }
+
   // Scans each query's lists from those that it has been through to `scale` times its plan.
-  void scan_up_to(float scale, Centroids::Ranking ranking) {
-    const auto scaled = std::ceil(double{scale} * static_cast<double>(planned_));
-    const std::size_t nprobe = std::min(static_cast<std::size_t>(scaled), list_count());
+  void scan_up_to(double scale, Centroids::Ranking ranking) {
     const QueryStates queries = work_.unfinished;
-    const std::size_t together = ceil_div(kMostProbesAtOnce, nprobe);
+    const std::size_t row_size = lists_for(scale * queries.front()->rules.most_widening());
+    const std::size_t together = ceil_div(kMostProbesAtOnce, row_size);
     for (std::size_t first = 0; first < queries.size(); first += together) {
       const QueryStates some = queries.subspan(first, std::min(together, queries.size() - first));
-      work_.probes.assign(some.size() * nprobe, kNoList);
-      const auto choose = [&](std::size_t i, std::span<const Hit> nearest) {
-        QueryState& state = *some[i];
-        if (has_target_ && lists_.centroids.is_euclidean()) {
-          nearest = nearest.first(lists_within(state.rules.list_margin * scale, nearest));
-        }
-        const std::size_t done = std::exchange(state.stats.width, nearest.size());
-        std::ranges::transform(nearest.subspan(done), &work_.probes[i * nprobe], &Hit::position);
-      };
-      lists_.centroids.for_nearest(
-          some.size(), [&](std::size_t i) { return some[i]->query.values.data(); }, nprobe, ranking,
-          choose, job_);
+      choose_lists(some, scale, ranking, row_size);
       scan_lists(lists_.parts, some, work_.probes, filter_, job_);
     }
     for (QueryState* state : queries) {

@@ -80,6 +80,11 @@ struct RowFilter {
   std::optional<std::uint64_t> count() const {
     return ids == nullptr ? std::nullopt : ids->count();
   }
+  // The most of these rows that it can allow, as a share.
+  double share_of(std::uint64_t rows) const {
+    const std::uint64_t allowed = count().value_or(rows);
+    return allowed >= rows ? 1 : static_cast<double>(allowed) / static_cast<double>(rows);
+  }
 };
 
 }  // namespace nearmost

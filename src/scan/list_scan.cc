@@ -26,24 +26,29 @@ class Visits {
     probed_.clear();
     if (place_of_.size() < source.list_count()) place_of_.resize(source.list_count(), kUnprobed);
     const std::size_t width = lists.size() / queries;
+    const auto for_visits = [&](const auto& visit) {
+      for (std::uint32_t query = 0; query < queries; ++query) {
+        for (const std::uint32_t list : lists.subspan(query * width, width)) {
+          if (list == kNoList) break;
+          visit(query, list);
+        }
+      }
+    };
     ends_.clear();
-    for (const std::uint32_t list : lists) {
-      if (list == kNoList) continue;
+    for_visits([&](std::uint32_t /*query*/, std::uint32_t list) {
       if (place_of_[list] == kUnprobed) {
         probed_.push_back(list);
         place_of_[list] = ends_.size();
         ends_.push_back(0);
       }
       ++ends_[place_of_[list]];
-    }
+    });
     std::uint32_t total = 0;
     for (std::uint32_t& end : ends_) total += std::exchange(end, total);
     queries_.resize(total);
-    for (std::uint32_t query = 0; query < queries; ++query) {
-      for (const std::uint32_t list : lists.subspan(query * width, width)) {
-        if (list != kNoList) queries_[ends_[place_of_[list]]++] = query;
-      }
-    }
+    for_visits([&](std::uint32_t query, std::uint32_t list) {
+      queries_[ends_[place_of_[list]]++] = query;
+    });
   }
 
   // In the order they were first asked for.

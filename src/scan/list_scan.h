@@ -9,7 +9,7 @@
 
 namespace nearmost {
 
-// Pads the lists of a query that has fewer than the others.
+// Ends the lists of a query that has fewer than the others.
 inline constexpr std::uint32_t kNoList = UINT32_MAX;
 
 // Scans `lists`, which is [queries][n] with each query's most promising list first. Each list is

@@ -38,7 +38,7 @@ struct alignas(kCacheLine) QueryState {
   TopK best;
   SearchStats stats;
   TargetRules rules;
-  // Set by a walk. See Remoteness.
+  // Set by the search, and 0 until then. See Remoteness.
   float reach = 0;
   // The share of its first list that the filter allows, if the ScanFilter asks for that.
   float first_list_share = 0;
@@ -61,7 +61,7 @@ struct alignas(kCacheLine) QueryState {
     doubted.clear();
   }
 
-  double widening() const { return rules.remoteness.widening_at(reach); }
+  double widening() const { return rules.widening_at(reach); }
   bool hides(std::uint32_t position) const { return std::ranges::binary_search(hidden, position); }
 
   // Takes over what another thread found for the same query.
@@ -96,10 +96,9 @@ struct ScanFilter {
 
   ScanFilter() = default;
   ScanFilter(const RowFilter& filter, std::uint64_t row_count)
-      : rows(filter), narrow(filter.count().value_or(row_count) < row_count / 16) {
-    if (filter.count() && filter.count() < row_count)
-      share = static_cast<double>(*filter.count()) / static_cast<double>(row_count);
-  }
+      : rows(filter),
+        narrow(filter.count().value_or(row_count) < row_count / 16),
+        share(filter.share_of(row_count)) {}
 };
 
 // States that are kept between calls, for their buffers.

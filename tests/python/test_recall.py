@@ -130,6 +130,19 @@ def test_a_target_widens_for_queries_far_from_the_rows(kind):
     assert recall(found.ids, truth) >= max(0.94, recall(fixed.ids, truth) + 0.03)
 
 
+@pytest.mark.parametrize("kind", ["ivf", "ivf_rabitq"])
+def test_a_target_takes_more_lists_for_queries_far_from_the_rows(kind):
+    built = nm.build(ROWS, type=kind, metric="l2")
+    index, queries = nm.open(to_bytes(built)), QUERIES + 0.8 * gaussian(600, 64, seed=3)
+    usual = index.info["nprobe"]
+    assert np.median([stats.width for stats in index.search(QUERIES).stats]) <= usual
+    found = index.search(queries)
+    assert_same(found, built.search(queries))
+    assert [index.search(query).ids.tolist() for query in queries[:40]] == found.ids[:40].tolist()
+    assert usual < np.median([stats.width for stats in found.stats]) <= 5 * usual
+    assert recall(found.ids, true_distances(queries, ROWS, "l2")) >= 0.94
+
+
 @pytest.mark.parametrize("kind", ["hnsw", "ivf"])
 def test_calibrating_on_unusual_queries_mends_their_recall_and_is_saved(kind):
     sample, queries = np.split(gaussian(1000, 64, seed=2), 2)
