@@ -66,6 +66,14 @@ std::shared_ptr<const ListSource> IvfEngine::list_source() const {
                                       table().ids(), layout_, input_of(home()), make_part);
 }
 
+void IvfEngine::preload(Job& job) const {
+  lists_.preload(job);
+  // If the lists took in every row, this reads nothing, and only speeds up the scoring of
+  // survivors.
+  const Column& rows = is_rabitq() ? rabitq_codes_ : table().representation().column;
+  if (rows.complete()) rows.preload(job);
+}
+
 float IvfEngine::query_limit(const SearchOptions& options) const {
   if (!is_rabitq() || (options.linear && options.refine)) return TableEngine::query_limit(options);
   return residual_code_limit(info_.metric);

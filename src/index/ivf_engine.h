@@ -41,7 +41,7 @@ class IvfEngine final : public TableEngine {
   void search(QueryStates queries, const SearchOptions& options, const RowFilter& filter,
               Job& job) const override;
   GroupFill group_fill(const SearchOptions& options) const override;
-  void preload(Job& job) const override { lists_.preload(job); }
+  void preload(Job& job) const override;
   void write(Sink& sink, const OptionMap& notes, Job& job) const override;
   std::shared_ptr<const Engine> with_rows(Rows rows, Ids ids, Job& job) const override;
   std::vector<float> centroids() const override;

@@ -68,12 +68,14 @@ void Section::load_blocks(std::size_t first, std::size_t end) const {
 
 void Section::preload(Job& job) const {
   if (moves_on_preload_ && data() == memory_.bytes.data()) move_to_huge_pages(job);
-  if (complete()) return;
-  job.for_ranges(size(), kStepBytes, [&](std::size_t begin, std::size_t end, std::size_t) {
-    const ReadScope scope(job);
-    load(begin, end - begin);
-  });
-  if (copy_ == nullptr) gather_into_huge_pages(memory_.bytes);
+  if (!complete()) {
+    job.for_ranges(size(), kStepBytes, [&](std::size_t begin, std::size_t end, std::size_t) {
+      const ReadScope scope(job);
+      load(begin, end - begin);
+    });
+  }
+  const bool stays_mapped = input_ && copy_ == nullptr && !moves_on_preload_;
+  if (stays_mapped && !was_gathered_.exchange(true)) gather_into_huge_pages(memory_.bytes);
 }
 
 void Section::move_to_huge_pages(Job& job) const {

@@ -83,6 +83,7 @@ class Section {
   // Until then it is used in place, which spares the first query the clearing of huge pages.
   bool moves_on_preload_ = false;
   mutable Buffer moved_;
+  mutable std::atomic<bool> was_gathered_ = false;
   Buffer checked_;  // one flag for each kBlockBytes
   mutable std::atomic<std::size_t> blocks_left_ = 0;
   mutable std::mutex loading_;

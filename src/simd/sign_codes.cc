@@ -17,70 +17,122 @@ HWY_BEFORE_NAMESPACE();
 namespace nearmost::simd::HWY_NAMESPACE {
 namespace {
 
-// No wider than a row of magnitudes.
-using RowFloat = hn::CappedTag<float, 8>;
-using RowInt = hn::RebindToSigned<RowFloat>;
-using RowByte = hn::Rebind<std::uint8_t, RowFloat>;
+using U64 = hn::ScalableTag<std::uint64_t>;
+constexpr std::size_t kFieldsTogether = kVectorBytes / 8;
 
-constexpr std::size_t kWidth = hn::MaxLanes(RowFloat());
+// Where each of the eight fields of the bit strings lies: its low bits in one row, and any others
+// in the next.
+template <int kBits>
+struct Fields {
+  std::array<std::uint64_t, 8> row{}, shift{}, back_shift{}, low_mask{}, high_mask{};
 
-HWY_INLINE hn::Vec<RowInt> widen(const std::byte* bytes) {
-  return hn::PromoteTo(RowInt(),
-                       hn::LoadU(RowByte(), reinterpret_cast<const std::uint8_t*>(bytes)));
+  constexpr Fields() {
+    constexpr std::uint64_t kEachByte = 0x0101010101010101;
+    for (std::size_t field = 0; field < 8; ++field) {
+      const std::size_t first = field / kFieldsTogether * kFieldsTogether;
+      row[field] = field * kBits / 8 - first * kBits / 8;
+      shift[field] = field * kBits % 8;
+      back_shift[field] = 8 - shift[field];
+      const std::uint64_t all = (1U << kBits) - 1;
+      const std::uint64_t low = all & (0xFFU >> shift[field]);
+      low_mask[field] = kEachByte * low;
+      high_mask[field] = kEachByte * (all - low);
+    }
+  }
+};
+
+// Reads no byte past them, and the other lanes are zero.
+HWY_INLINE hn::Vec<U64> load_first_words(const std::byte* from, std::size_t count) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  return hn::MaskedLoad(hn::FirstN(U64(), count), U64(),
+                        reinterpret_cast<const std::uint64_t*>(from));
+#else
+  std::uint64_t words[kFieldsTogether] = {};
+  std::memcpy(words, from, 8 * count);
+  return hn::LoadU(U64(), words);
+#endif
 }
 
-// magnitude + 1/2 of the dimensions that are field kField of each bit string.
-template <int kBits, int kField>
-HWY_INLINE hn::Vec<RowFloat> size_of(const std::byte* rows) {
-  const auto half = hn::Set(RowFloat(), 0.5F);
+HWY_INLINE void widen_bytes(hn::Vec<I8> bytes, Ints (&words)[4]) {
+  const hn::Half<I8> half;
+  const hn::Half<decltype(half)> quarter;
+  const auto front = hn::LowerHalf(half, bytes);
+  const auto back = hn::UpperHalf(half, bytes);
+  words[0] = hn::PromoteTo(I32(), hn::LowerHalf(quarter, front));
+  words[1] = hn::PromoteTo(I32(), hn::UpperHalf(quarter, front));
+  words[2] = hn::PromoteTo(I32(), hn::LowerHalf(quarter, back));
+  words[3] = hn::PromoteTo(I32(), hn::UpperHalf(quarter, back));
+}
+
+// The magnitudes of a vector's worth of 64 dimensions, from field kFirst on.
+template <int kBits, std::size_t kFirst>
+HWY_INLINE Bytes magnitudes_at(const std::byte* rows) {
   if constexpr (kBits == 0) {
-    return half;
+    return hn::Zero(U8());
   } else {
-    constexpr int kRow = kField * kBits / 8;
-    constexpr int kShift = kField * kBits % 8;
-    auto field = widen(rows + 8 * kRow);
-    if constexpr (kShift + kBits > 8) {
-      field = hn::Or(field, hn::ShiftLeft<8>(widen(rows + 8 * (kRow + 1))));
+    static constexpr Fields<kBits> kFields;
+    constexpr std::size_t kFirstRow = kFirst * kBits / 8;
+    const auto constant = [](const auto& values)
+                              HWY_ATTR { return hn::LoadU(U64(), &values[kFirst]); };
+    const auto spread_rows = [&](std::size_t first_row) HWY_ATTR {
+      const auto some = load_first_words(rows + 8 * first_row,
+                                         std::min<std::size_t>(kBits - first_row, kFieldsTogether));
+      return hn::TableLookupLanes(some, hn::IndicesFromVec(U64(), constant(kFields.row)));
+    };
+    auto fields = hn::And(hn::Shr(spread_rows(kFirstRow), constant(kFields.shift)),
+                          constant(kFields.low_mask));
+    if constexpr (8 % kBits != 0) {
+      fields =
+          hn::Or(fields, hn::And(hn::Shl(spread_rows(kFirstRow + 1), constant(kFields.back_shift)),
+                                 constant(kFields.high_mask)));
     }
-    // Scaling down in the multiply-add saves a shift.
-    field = hn::And(field, hn::Set(RowInt(), ((1 << kBits) - 1) << kShift));
-    return hn::MulAdd(hn::ConvertTo(RowFloat(), field), hn::Set(RowFloat(), 1.0F / (1 << kShift)),
-                      half);
+    return hn::BitCast(U8(), fields);
   }
 }
 
-template <int kBits, int kField>
-HWY_INLINE void add_field(const float* vector, const std::byte* signs, const std::byte* rows,
-                          hn::Vec<RowInt> lanes, hn::Vec<RowFloat>& sum) {
-  const auto word = hn::Set(RowInt(), load<std::int32_t>(signs + kField / 4 * 4));
-  const auto on_top = hn::Shl(word, hn::Sub(hn::Set(RowInt(), 31 - 8 * (kField % 4)), lanes));
-  const auto flip = hn::AndNot(hn::BitCast(RowFloat(), on_top), hn::SignBit(RowFloat()));
-  sum = hn::MulAdd(hn::Xor(hn::LoadU(RowFloat(), vector + 8 * kField), flip),
-                   size_of<kBits, kField>(rows), sum);
+// As a whole number, an inverted magnitude is one less than its negative, so adding a half then
+// gives either sign its value.
+template <int kBits, std::size_t kFirst>
+HWY_INLINE void add_fields(const float* vector, const std::byte* signs, const std::byte* rows,
+                           Floats (&sums)[4]) {
+  // LoadMaskBits() may read all eight bytes.
+  std::uint8_t sign_bits[8] = {};
+  std::memcpy(sign_bits, signs + kFirst, kFieldsTogether);
+  const Bytes negative = hn::VecFromMask(U8(), hn::Not(hn::LoadMaskBits(U8(), sign_bits)));
+  Ints values[4];
+  if constexpr (kBits < 8) {
+    widen_bytes(hn::BitCast(I8(), hn::Xor(magnitudes_at<kBits, kFirst>(rows), negative)), values);
+  } else {
+    Ints flips[4];
+    widen_bytes(hn::BitCast(I8(), magnitudes_at<kBits, kFirst>(rows)), values);
+    widen_bytes(hn::BitCast(I8(), negative), flips);
+    for (std::size_t v = 0; v < 4; ++v)
+      values[v] = hn::Xor(hn::And(values[v], hn::Set(I32(), 0xFF)), flips[v]);
+  }
+  NEARMOST_UNROLL
+  for (std::size_t v = 0; v < 4; ++v) {
+    const Floats value = hn::Add(hn::ConvertTo(F32(), values[v]), hn::Set(F32(), 0.5F));
+    sums[v] = hn::MulAdd(load_floats(vector + 8 * kFirst + v * kLanes), value, sums[v]);
+  }
 }
 
-template <int kBits, int... kFields>
+template <int kBits, std::size_t... kSteps>
 HWY_INLINE float signed_dot(std::span<const float> vector, const std::byte* code,
-                            const std::byte* ahead, std::integer_sequence<int, kFields...>) {
-  hn::Vec<RowFloat> sums[2] = {hn::Zero(RowFloat()), hn::Zero(RowFloat())};
+                            const std::byte* ahead, std::index_sequence<kSteps...>) {
+  Floats sums[4] = {hn::Zero(F32()), hn::Zero(F32()), hn::Zero(F32()), hn::Zero(F32())};
   for (std::size_t i = 0; i < vector.size(); i += 64) {
     prefetch(ahead + i / 8 * (kBits + 1), 8 * (kBits + 1));
     const std::byte* rows = code + (vector.size() + i * kBits) / 8;
-    for (std::size_t lane = 0; lane < 8; lane += kWidth) {
-      const auto lanes = hn::Iota(RowInt(), static_cast<std::int32_t>(lane));
-      (add_field<kBits, kFields>(&vector[i + lane], code + i / 8, rows + lane, lanes,
-                                 sums[kFields % 2]),
-       ...);
-    }
+    (add_fields<kBits, kSteps * kFieldsTogether>(&vector[i], code + i / 8, rows, sums), ...);
   }
-  return hn::GetLane(hn::SumOfLanes(RowFloat(), hn::Add(sums[0], sums[1])));
+  return sum_of(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
 }
 
 template <int kBits>
 void dots_for(std::span<const float> vector, std::span<const std::byte* const> codes, float* out) {
   for (std::size_t i = 0; i < codes.size(); ++i) {
     out[i] = signed_dot<kBits>(vector, codes[i], codes[std::min(i + 2, codes.size() - 1)],
-                               std::make_integer_sequence<int, 8>());
+                               std::make_index_sequence<8 / kFieldsTogether>());
   }
 }
 

@@ -22,9 +22,6 @@ namespace {
 // No wider than a column.
 using Column8 = hn::CappedTag<std::uint8_t, kTableRows>;
 using ColumnSigned8 = hn::RebindToSigned<Column8>;
-using Column16 = hn::Repartition<std::uint16_t, Column8>;
-using Column32 = hn::Repartition<std::int32_t, Column8>;
-using ColumnFloat = hn::Repartition<float, Column8>;
 using Codes = hn::Vec<Column8>;
 
 constexpr std::size_t kWidth = hn::MaxLanes(Column8());
@@ -32,105 +29,156 @@ constexpr std::size_t kWidth = hn::MaxLanes(Column8());
 constexpr std::size_t kColumnsPerWidening = 256;
 constexpr std::size_t kPrefetchDistance = 2048;
 
-// The entry at each index's low four bits, or 0 where its top bit is set.
-HWY_INLINE Codes entries_at(const std::uint8_t* table, Codes indexes) {
-#if HWY_TARGET != HWY_AVX3 && HWY_TARGET != HWY_AVX2
-  indexes = hn::And(indexes, hn::Set(Column8(), 0x8F));
-#endif
-  return hn::TableLookupBytesOr0(hn::LoadDup128(Column8(), table), indexes);
-}
+// A vector that is wider than a column spans two blocks, `stride` bytes apart.
+template <class Tag>
+constexpr bool kSpansTwo = hn::MaxLanes(Tag()) * sizeof(hn::TFromD<Tag>) > kTableRows;
 
-HWY_INLINE Codes look_up_nibbles(const std::uint8_t* tables, Codes codes) {
-  const Codes mask = hn::Set(Column8(), 0x0F);
-  const Codes high = hn::BitCast(Column8(), hn::ShiftRight<4>(hn::BitCast(Column16(), codes)));
-  return hn::Add(entries_at(tables, hn::And(codes, mask)),
-                 entries_at(tables + 16, hn::And(high, mask)));
-}
-
-// Each quarter of a table is 4 rows of 16 entries, and each row is stored as its XOR with the row
-// before. Counting a code's low six bits down by 16s reads the rows up to its own, and zeros from
-// then on. Its top two bits then choose the quarter.
-HWY_INLINE Codes look_up_bytes(const std::uint8_t* table, Codes codes) {
-  Codes indexes[4] = {hn::And(codes, hn::Set(Column8(), 0x3F))};
-  NEARMOST_UNROLL
-  for (std::size_t row = 1; row < 4; ++row) {
-    indexes[row] = hn::Sub(indexes[row - 1], hn::Set(Column8(), 16));
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_across(Tag tag, const std::uint8_t* from, std::size_t stride) {
+  if constexpr (kSpansTwo<Tag>) {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_across(half, from + stride, 0), load_across(half, from, 0));
+  } else {
+    return hn::LoadU(tag, reinterpret_cast<const hn::TFromD<Tag>*>(from));
   }
-  const auto quarter = [&](std::size_t number) HWY_ATTR {
-    const std::uint8_t* rows = table + 64 * number;
-    const Codes front = hn::Xor(entries_at(rows, indexes[0]), entries_at(rows + 16, indexes[1]));
-    const Codes back =
-        hn::Xor(entries_at(rows + 32, indexes[2]), entries_at(rows + 48, indexes[3]));
-    return hn::BitCast(ColumnSigned8(), hn::Xor(front, back));
-  };
-  const auto bit_7 = hn::BitCast(ColumnSigned8(), codes);
-  const auto bit_6 = hn::Add(bit_7, bit_7);
-  const auto low = hn::IfNegativeThenElse(bit_6, quarter(1), quarter(0));
-  const auto high = hn::IfNegativeThenElse(bit_6, quarter(3), quarter(2));
-  return hn::BitCast(Column8(), hn::IfNegativeThenElse(bit_7, high, low));
 }
 
-// sums[j] gets the sums of bytes j, j + 4, j + 8 and so on.
-template <Lookup kLookup>
-HWY_INLINE void sum_columns(const std::uint8_t* codes, std::size_t columns,
-                            const std::uint8_t* tables, hn::Vec<Column32> (&sums)[4]) {
-  NEARMOST_UNROLL
-  for (auto& sum : sums) sum = hn::Zero(Column32());
-  for (std::size_t first = 0; first < columns; first += kColumnsPerWidening) {
-    // Pairs of bytes are added as they lie. Taking off the odd bytes' share leaves the even ones'.
-    auto both = hn::Zero(Column16());
-    auto odd = both;
-    const std::size_t end = std::min(columns, first + kColumnsPerWidening);
-#pragma GCC unroll 2
-    for (std::size_t column = first; column < end; ++column) {
-      prefetch(codes + column * kTableRows + kPrefetchDistance);
-      const Codes bytes = hn::LoadU(Column8(), codes + column * kTableRows);
-      const auto pairs = hn::BitCast(
-          Column16(), kLookup == Lookup::bytes ? look_up_bytes(tables + 256 * column, bytes)
-                                               : look_up_nibbles(tables + 32 * column, bytes));
-      both = hn::Add(both, pairs);
-      odd = hn::Add(odd, hn::ShiftRight<8>(pairs));
-    }
-    const hn::Vec<Column16> halves[2] = {hn::Sub(both, hn::ShiftLeft<8>(odd)), odd};
+template <class Tag>
+HWY_INLINE void store_across(hn::Vec<Tag> values, Tag tag, float* to) {
+  if constexpr (kSpansTwo<Tag>) {
+    const hn::Half<Tag> half;
+    hn::StoreU(hn::LowerHalf(half, values), half, to);
+    hn::StoreU(hn::UpperHalf(half, values), half, to + kTableRows);
+  } else {
+    hn::StoreU(values, tag, to);
+  }
+}
+
+// The lookups of one vector of code bytes.
+template <class Tag>
+struct Lookups {
+  using Signed8 = hn::RebindToSigned<Tag>;
+  using Tag16 = hn::Repartition<std::uint16_t, Tag>;
+  using Tag32 = hn::Repartition<std::int32_t, Tag>;
+  using Vector = hn::Vec<Tag>;
+
+  // The entry at each index's low four bits, or 0 where its top bit is set.
+  static HWY_INLINE Vector entries_at(const std::uint8_t* table, Vector indexes) {
+#if HWY_TARGET != HWY_AVX3 && HWY_TARGET != HWY_AVX2
+    indexes = hn::And(indexes, hn::Set(Tag(), 0x8F));
+#endif
+    return hn::TableLookupBytesOr0(hn::LoadDup128(Tag(), table), indexes);
+  }
+
+  static HWY_INLINE Vector look_up_nibbles(const std::uint8_t* tables, Vector codes) {
+    const Vector mask = hn::Set(Tag(), 0x0F);
+    const Vector high = hn::BitCast(Tag(), hn::ShiftRight<4>(hn::BitCast(Tag16(), codes)));
+    return hn::Add(entries_at(tables, hn::And(codes, mask)),
+                   entries_at(tables + 16, hn::And(high, mask)));
+  }
+
+  // Each quarter of a table is 4 rows of 16 entries, and each row is stored as its XOR with the row
+  // before. Counting a code's low six bits down by 16s reads the rows up to its own, and zeros from
+  // then on. Its top two bits then choose the quarter.
+  static HWY_INLINE Vector look_up_bytes(const std::uint8_t* table, Vector codes) {
+    Vector indexes[4] = {hn::And(codes, hn::Set(Tag(), 0x3F))};
     NEARMOST_UNROLL
-    for (std::size_t j = 0; j < 2; ++j) {
-      const auto words = hn::BitCast(hn::RebindToUnsigned<Column32>(), halves[j]);
-      sums[j] =
-          hn::Add(sums[j], hn::And(hn::BitCast(Column32(), words), hn::Set(Column32(), 0xFFFF)));
-      sums[j + 2] = hn::Add(sums[j + 2], hn::BitCast(Column32(), hn::ShiftRight<16>(words)));
+    for (std::size_t row = 1; row < 4; ++row) {
+      indexes[row] = hn::Sub(indexes[row - 1], hn::Set(Tag(), 16));
+    }
+    const auto quarter = [&](std::size_t number) HWY_ATTR {
+      const std::uint8_t* rows = table + 64 * number;
+      const Vector front = hn::Xor(entries_at(rows, indexes[0]), entries_at(rows + 16, indexes[1]));
+      const Vector back =
+          hn::Xor(entries_at(rows + 32, indexes[2]), entries_at(rows + 48, indexes[3]));
+      return hn::BitCast(Signed8(), hn::Xor(front, back));
+    };
+    const auto bit_7 = hn::BitCast(Signed8(), codes);
+    const auto bit_6 = hn::Add(bit_7, bit_7);
+    const auto low = hn::IfNegativeThenElse(bit_6, quarter(1), quarter(0));
+    const auto high = hn::IfNegativeThenElse(bit_6, quarter(3), quarter(2));
+    return hn::BitCast(Tag(), hn::IfNegativeThenElse(bit_7, high, low));
+  }
+
+  // sums[j] gets the sums of bytes j, j + 4, j + 8 and so on.
+  template <Lookup kLookup>
+  static HWY_INLINE void sum_columns(const std::uint8_t* codes, std::size_t columns,
+                                     std::size_t stride, const std::uint8_t* tables,
+                                     hn::Vec<Tag32> (&sums)[4]) {
+    NEARMOST_UNROLL
+    for (auto& sum : sums) sum = hn::Zero(Tag32());
+    for (std::size_t first = 0; first < columns; first += kColumnsPerWidening) {
+      // Pairs of bytes are added as they lie. Taking off the odd bytes' share leaves the even
+      // ones'.
+      auto both = hn::Zero(Tag16());
+      auto odd = both;
+      const std::size_t end = std::min(columns, first + kColumnsPerWidening);
+#pragma GCC unroll 2
+      for (std::size_t column = first; column < end; ++column) {
+        prefetch(codes + column * std::max(kTableRows, hn::MaxLanes(Tag())) + kPrefetchDistance);
+        const Vector bytes = load_across(Tag(), codes + column * kTableRows, stride);
+        const auto pairs = hn::BitCast(Tag16(), kLookup == Lookup::bytes
+                                                    ? look_up_bytes(tables + 256 * column, bytes)
+                                                    : look_up_nibbles(tables + 32 * column, bytes));
+        both = hn::Add(both, pairs);
+        odd = hn::Add(odd, hn::ShiftRight<8>(pairs));
+      }
+      const hn::Vec<Tag16> halves[2] = {hn::Sub(both, hn::ShiftLeft<8>(odd)), odd};
+      NEARMOST_UNROLL
+      for (std::size_t j = 0; j < 2; ++j) {
+        const auto words = hn::BitCast(hn::RebindToUnsigned<Tag32>(), halves[j]);
+        sums[j] = hn::Add(sums[j], hn::And(hn::BitCast(Tag32(), words), hn::Set(Tag32(), 0xFFFF)));
+        sums[j + 2] = hn::Add(sums[j + 2], hn::BitCast(Tag32(), hn::ShiftRight<16>(words)));
+      }
+    }
+  }
+};
+
+// The floors of one block, or of two.
+template <Lookup kLookup, class Tag>
+HWY_INLINE void floors_at(const TableBlocks& blocks, std::size_t index, const TableQuery& query,
+                          float* HWY_RESTRICT out) {
+  constexpr std::size_t kBlocks = kSpansTwo<Tag> ? 2 : 1;
+  constexpr std::size_t kFactorBytes = kTableRows * sizeof(float);
+  const hn::Repartition<float, Tag> tag;
+  const std::size_t stride = blocks.stride();
+  const auto* block = reinterpret_cast<const std::uint8_t*>(blocks.data) + index * stride;
+  const std::uint8_t* factors = block + blocks.columns * kTableRows;
+  prefetch(block + kBlocks * blocks.columns * kTableRows + kPrefetchDistance,
+           kBlocks * (kLookup == Lookup::signs ? 3 : 1) * kFactorBytes);
+  for (std::size_t first = 0; first < kTableRows; first += kWidth) {
+    hn::Vec<typename Lookups<Tag>::Tag32> sums[4];
+    Lookups<Tag>::template sum_columns<kLookup>(block + first, blocks.columns, stride, query.tables,
+                                                sums);
+    NEARMOST_UNROLL
+    for (std::size_t j = 0; j < 4; ++j) {
+      const std::size_t row = 8 * j + first / 4;
+      const auto factor = [&](std::size_t number) HWY_ATTR {
+        return load_across(tag, factors + number * kFactorBytes + row * sizeof(float), stride);
+      };
+      const auto sum = hn::MulAdd(hn::ConvertTo(tag, sums[j]), hn::Set(tag, query.scale.step),
+                                  hn::Set(tag, query.scale.offset));
+      auto floor = hn::Add(factor(0), hn::Set(tag, query.base));
+      if constexpr (kLookup == Lookup::signs) {
+        floor = hn::MulAdd(factor(1), sum, floor);
+        floor = hn::NegMulAdd(factor(2), hn::Set(tag, query.spread), floor);
+      } else {
+        floor = hn::Add(floor, sum);
+      }
+      const auto is_finite = hn::Lt(hn::Abs(floor), hn::Set(tag, kInfinity));
+      store_across(hn::IfThenElse(is_finite, floor, hn::Set(tag, -FLT_MAX)), tag,
+                   out + index * kTableRows + row);
     }
   }
 }
 
 template <Lookup kLookup>
 void floors_for(const TableBlocks blocks, const TableQuery query, float* HWY_RESTRICT out) {
-  const ColumnFloat tag;
-  const auto* block = reinterpret_cast<const std::uint8_t*>(blocks.data);
-  for (std::size_t i = 0; i < blocks.count; ++i, block += blocks.stride(), out += kTableRows) {
-    const auto* factors = reinterpret_cast<const float*>(block + blocks.columns * kTableRows);
-    prefetch(block + blocks.columns * kTableRows + kPrefetchDistance,
-             (kLookup == Lookup::signs ? 3 : 1) * kTableRows * sizeof(float));
-    for (std::size_t first = 0; first < kTableRows; first += kWidth) {
-      hn::Vec<Column32> sums[4];
-      sum_columns<kLookup>(block + first, blocks.columns, query.tables, sums);
-      NEARMOST_UNROLL
-      for (std::size_t j = 0; j < 4; ++j) {
-        const std::size_t row = 8 * j + first / 4;
-        const auto sum = hn::MulAdd(hn::ConvertTo(tag, sums[j]), hn::Set(tag, query.scale.step),
-                                    hn::Set(tag, query.scale.offset));
-        auto floor = hn::Add(hn::LoadU(tag, factors + row), hn::Set(tag, query.base));
-        if constexpr (kLookup == Lookup::signs) {
-          floor = hn::MulAdd(hn::LoadU(tag, factors + kTableRows + row), sum, floor);
-          floor = hn::NegMulAdd(hn::LoadU(tag, factors + 2 * kTableRows + row),
-                                hn::Set(tag, query.spread), floor);
-        } else {
-          floor = hn::Add(floor, sum);
-        }
-        const auto is_finite = hn::Lt(hn::Abs(floor), hn::Set(tag, kInfinity));
-        hn::StoreU(hn::IfThenElse(is_finite, floor, hn::Set(tag, -FLT_MAX)), tag, out + row);
-      }
-    }
+  std::size_t index = 0;
+  if constexpr (kSpansTwo<U8>) {
+    for (; index + 2 <= blocks.count; index += 2) floors_at<kLookup, U8>(blocks, index, query, out);
   }
+  for (; index < blocks.count; ++index) floors_at<kLookup, Column8>(blocks, index, query, out);
 }
 
 // Where each of 32 entries finds its term for each of its four bits, among 8 weights' positive

@@ -16,7 +16,7 @@ namespace {
 using simd::kTableRows;
 using simd::Lookup;
 
-constexpr std::size_t kRows = 2 * kTableRows;
+constexpr std::size_t kRows = 3 * kTableRows;
 
 // Random code bytes and factors. Row 0 has every bit set, and so the greatest sums.
 struct RandomBlocks {
