@@ -54,7 +54,7 @@ void SignPart::score(Binding& binding, std::span<const std::uint32_t> rows,
                      float* distances) const {
   std::array<const std::byte*, kMostScoredAtOnce> codes;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    prefetch(row(rows[i]), std::min<std::size_t>(format_.row_bytes() + kCacheLine - 1, 256));
+    prefetch(row(rows[i]), std::min<std::size_t>(format_.row_bytes() + kCacheLine - 1, 512));
     codes[i] = row(rows[i]) + sizeof(SignFactors);
   }
   simd::signed_dots({binding.residual.data(), format_.dimension},

@@ -41,16 +41,21 @@ struct Fields {
   }
 };
 
-// Reads no byte past them, and the other lanes are zero.
-HWY_INLINE hn::Vec<U64> load_first_words(const std::byte* from, std::size_t count) {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  return hn::MaskedLoad(hn::FirstN(U64(), count), U64(),
-                        reinterpret_cast<const std::uint64_t*>(from));
-#else
-  std::uint64_t words[kFieldsTogether] = {};
-  std::memcpy(words, from, 8 * count);
-  return hn::LoadU(U64(), words);
-#endif
+// The other lanes are zero. A masked load would wait for the cache line that lies past the words.
+template <std::size_t kCount, class Tag>
+HWY_INLINE hn::Vec<Tag> load_first_words(Tag tag, const std::byte* from) {
+  constexpr std::size_t kAll = hn::MaxLanes(Tag());
+  if constexpr (kCount == 0) {
+    return hn::Zero(tag);
+  } else if constexpr (kCount >= kAll) {
+    const hn::Repartition<std::uint8_t, Tag> bytes;
+    return hn::BitCast(tag, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from)));
+  } else {
+    constexpr std::size_t kFront = std::min(kCount, kAll / 2);
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_first_words<kCount - kFront>(half, from + 8 * kFront),
+                       load_first_words<kFront>(half, from));
+  }
 }
 
 HWY_INLINE void widen_bytes(hn::Vec<I8> bytes, Ints (&words)[4]) {
@@ -74,17 +79,15 @@ HWY_INLINE Bytes magnitudes_at(const std::byte* rows) {
     constexpr std::size_t kFirstRow = kFirst * kBits / 8;
     const auto constant = [](const auto& values)
                               HWY_ATTR { return hn::LoadU(U64(), &values[kFirst]); };
-    const auto spread_rows = [&](std::size_t first_row) HWY_ATTR {
-      const auto some = load_first_words(rows + 8 * first_row,
-                                         std::min<std::size_t>(kBits - first_row, kFieldsTogether));
-      return hn::TableLookupLanes(some, hn::IndicesFromVec(U64(), constant(kFields.row)));
-    };
-    auto fields = hn::And(hn::Shr(spread_rows(kFirstRow), constant(kFields.shift)),
-                          constant(kFields.low_mask));
+    const auto places = hn::IndicesFromVec(U64(), constant(kFields.row));
+    const auto low = hn::TableLookupLanes(
+        load_first_words<kBits - kFirstRow>(U64(), rows + 8 * kFirstRow), places);
+    auto fields = hn::And(hn::Shr(low, constant(kFields.shift)), constant(kFields.low_mask));
     if constexpr (8 % kBits != 0) {
-      fields =
-          hn::Or(fields, hn::And(hn::Shl(spread_rows(kFirstRow + 1), constant(kFields.back_shift)),
-                                 constant(kFields.high_mask)));
+      const auto high = hn::TableLookupLanes(
+          load_first_words<kBits - kFirstRow - 1>(U64(), rows + 8 * kFirstRow + 8), places);
+      fields = hn::Or(fields, hn::And(hn::Shl(high, constant(kFields.back_shift)),
+                                      constant(kFields.high_mask)));
     }
     return hn::BitCast(U8(), fields);
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cfloat>
 
 #include "base/arithmetic.h"
@@ -227,9 +226,7 @@ std::size_t select_between(std::span<const float> values, float above, float at_
       within[v] = hn::VecFromMask(F32(), hn::And(hn::Gt(value, hn::Set(F32(), above)),
                                                  hn::Le(value, hn::Set(F32(), at_most))));
     }
-    for (std::uint32_t bits = bits_of_32(within); bits != 0; bits &= bits - 1) {
-      out[selected++] = first + std::countr_zero(bits);
-    }
+    selected += write_places(bits_of_32(within), first, out + selected);
   }
   return selected;
 }
