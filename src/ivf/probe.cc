@@ -90,6 +90,7 @@ class Probing {
     filter_.narrow |= options.linear && lists.code_space != nullptr;
     work.unfinished.assign(queries.begin(), queries.end());
     work.was_upset.assign(queries.size(), false);
+    for (QueryState* state : queries) state->reach = 0;
   }
 
   // A target's plan takes the allowed rows to be spread evenly. The nearest list shows whether they
