@@ -1,6 +1,7 @@
 #include "simd/nibble_blocks.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/memory.h"
 #include "simd/targets.h"
@@ -163,7 +164,9 @@ std::size_t select_rows(const NibbleBlocks& blocks, const float* estimates, cons
       // A NaN, from an infinite error, compares false and so keeps its row.
       ruled_out[v] = hn::VecFromMask(F32(), hn::Gt(load_floats(estimates + v * kLanes), allowed));
     }
-    selected += write_places(~bits_of_32(ruled_out), block * kBlockRows, out + selected);
+    for (std::uint32_t kept = ~bits_of_32(ruled_out); kept != 0; kept &= kept - 1) {
+      out[selected++] = block * kBlockRows + std::countr_zero(kept);
+    }
   }
   return selected;
 }

@@ -174,25 +174,6 @@ HWY_INLINE std::uint32_t bits_of_32(const Floats (&masks)[32 / kLanes]) {
 #endif
 }
 
-// Writes `first` plus the place of each set bit, and returns their number. `out` has room for 32.
-HWY_INLINE std::size_t write_places(std::uint32_t bits, std::uint32_t first, std::uint32_t* out) {
-  std::size_t count = 0;
-#if HWY_TARGET == HWY_AVX3
-  // This mispredicts no branch.
-  const hn::RebindToUnsigned<I32> words;
-  for (std::uint32_t half = 0; half < 32; half += kLanes) {
-    const auto some = static_cast<__mmask16>(bits >> half);
-    const auto places = hn::Add(hn::Iota(words, 0), hn::Set(words, first + half));
-    _mm512_storeu_si512(out + count, _mm512_maskz_compress_epi32(some, places.raw));
-    count += hwy::PopCount(some);
-  }
-#else
-  for (; bits != 0; bits &= bits - 1)
-    out[count++] = first + hwy::Num0BitsBelowLS1Bit_Nonzero32(bits);
-#endif
-  return count;
-}
-
 }  // namespace nearmost::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

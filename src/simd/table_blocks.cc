@@ -218,15 +218,15 @@ void floors_of(const TableBlocks& blocks, const TableQuery& query, float* out) {
 std::size_t select_between(std::span<const float> values, float above, float at_most,
                            std::uint32_t* HWY_RESTRICT out) {
   std::size_t selected = 0;
-  for (std::size_t first = 0; first < values.size(); first += 32) {
-    Floats within[32 / kLanes];
-    NEARMOST_UNROLL
-    for (std::size_t v = 0; v < 32 / kLanes; ++v) {
-      const Floats value = load_floats(&values[first + v * kLanes]);
-      within[v] = hn::VecFromMask(F32(), hn::And(hn::Gt(value, hn::Set(F32(), above)),
-                                                 hn::Le(value, hn::Set(F32(), at_most))));
-    }
-    selected += write_places(bits_of_32(within), first, out + selected);
+  const hn::RebindToUnsigned<F32> words;
+  auto places = hn::Iota(words, 0);
+  for (std::size_t first = 0; first < values.size(); first += kLanes) {
+    const Floats value = load_floats(&values[first]);
+    const auto within =
+        hn::And(hn::Gt(value, hn::Set(F32(), above)), hn::Le(value, hn::Set(F32(), at_most)));
+    hn::StoreU(hn::Compress(places, hn::RebindMask(words, within)), words, out + selected);
+    selected += hn::CountTrue(F32(), within);
+    places = hn::Add(places, hn::Set(words, kLanes));
   }
   return selected;
 }

@@ -60,7 +60,7 @@ struct TableQuery {
 void floors_of(const TableBlocks& blocks, const TableQuery& query, float* out);
 
 // Writes the places of the values in (above, at_most], and returns how many there are. The number
-// of values is a multiple of 32.
+// of values is a multiple of 32, and `out` has room for as many.
 std::size_t select_between(std::span<const float> values, float above, float at_most,
                            std::uint32_t* out);
 
