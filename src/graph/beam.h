@@ -23,10 +23,7 @@ class Neighbour {
 
   float distance() const { return static_cast<float>(std::bit_cast<double>(bits() >> 32 << 32)); }
   Node node() const { return simd::node_of(key_); }
-  bool is_expanded() const { return (bits() & 1) != 0; }
-  void set_expanded(bool expanded) {
-    key_ = std::bit_cast<double>(bits() >> 1 << 1 | (expanded ? 1 : 0));
-  }
+  void forget_expansion() { key_ = std::bit_cast<double>(bits() >> 1 << 1); }
 
   friend bool operator<(Neighbour a, Neighbour b) { return a.key_ < b.key_; }
 
@@ -80,7 +77,7 @@ class Beam {
   }
 
   void forget_expansions() {
-    for (Neighbour& entry : std::span(first(), sorted_.size)) entry.set_expanded(false);
+    for (Neighbour& entry : std::span(first(), sorted_.size)) entry.forget_expansion();
     sorted_.cursor = 0;
   }
 

@@ -68,8 +68,7 @@ std::shared_ptr<const ListSource> IvfEngine::list_source() const {
 
 void IvfEngine::preload(Job& job) const {
   lists_.preload(job);
-  // If the lists took in every row, this reads nothing, and only speeds up the scoring of
-  // survivors.
+  // If the lists took in every row, this reads nothing more, and only asks for huge pages.
   const Column& rows = is_rabitq() ? rabitq_codes_ : table().representation().column;
   if (rows.complete()) rows.preload(job);
 }

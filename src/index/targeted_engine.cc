@@ -107,7 +107,7 @@ class TargetedEngine final : public Engine {
     return effort;
   }
 
-  // Completes the plan for a filter that allows this share of the rows.
+  // The rules under a filter that allows this share of the rows. It may widen `effort` too.
   TargetRules allow_for_filter(double share, std::size_t k, double target, Effort& effort) const {
     const auto rules_now = [&] { return effort.rules(*inner_, k, curves_.remoteness); };
     if (share == 0 || share == 1) return rules_now();

@@ -75,7 +75,11 @@ void Section::preload(Job& job) const {
     });
   }
   const bool stays_mapped = input_ && copy_ == nullptr && !moves_on_preload_;
-  if (stays_mapped && !was_gathered_.exchange(true)) gather_into_huge_pages(memory_.bytes);
+  if (!stays_mapped || was_gathered_.exchange(true)) return;
+  // The huge page that lies across two steps is lost, so they are long.
+  job.for_ranges(size(), 64 * kStepBytes, [&](std::size_t begin, std::size_t end, std::size_t) {
+    gather_into_huge_pages(memory_.bytes.subspan(begin, end - begin));
+  });
 }
 
 void Section::move_to_huge_pages(Job& job) const {

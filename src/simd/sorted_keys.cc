@@ -23,6 +23,7 @@ constexpr std::size_t kKeyStep = 16;
 constexpr std::size_t kCopyStep = 2 * kKeyLanes;
 static_assert(kMostKeys + kKeyStep <= kKeySlack);
 
+// A block of keys is held in registers.
 constexpr std::size_t kVectors = 4;
 constexpr std::size_t kBlock = kVectors * kKeyLanes;
 constexpr std::size_t kMostSifted = 3 * kBlock;
