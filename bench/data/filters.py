@@ -40,9 +40,9 @@ CASES = tuple(FilterCase(kind, percent) for kind in KINDS for percent in PERCENT
 
 
 @cache
-def filter_groups(data: DenseSet, case: FilterCase) -> list[FilterGroup]:
+def filter_groups(data: DenseSet, case: FilterCase, count: int = _GROUPS) -> list[FilterGroup]:
     groups = []
-    for anchor in range(_GROUPS):
+    for anchor in range(count):
         folder = data.folder / "filters" / f"{case.kind}-{case.percent}-{anchor}"
         if not folder.exists():
             with filling(folder) as draft:

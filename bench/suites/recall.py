@@ -34,6 +34,8 @@ WORKLOADS = {
     "recalibrated": "questions, recalibrated",
 }
 TOLERANCE = 0.01
+# With fewer, chance would move a recall by as much as the tolerance.
+FILTERS_A_CASE = 20
 
 
 @dataclass(frozen=True)
@@ -123,11 +125,11 @@ def _filter_cases(index: nm.Index, data: DenseSet) -> dict[str, float]:
     return {
         f"{case.name}, k = {k}": mean(
             group.truth.recall(index.search(group.queries, k, filter=group.allowed).ids)
-            for group in filter_groups(data, case)
+            for group in filter_groups(data, case, FILTERS_A_CASE)
         )
         for case in CASES
         for k in KS[1:]
-        if k <= len(filter_groups(data, case)[0].allowed)
+        if k <= len(filter_groups(data, case, FILTERS_A_CASE)[0].allowed)
     }
 
 

@@ -212,9 +212,7 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   } else {
     learn_exactly(engine, probes, others, ten, job);
   }
-  // More probes narrow the margin for chance, which a graph's long build can pay for.
-  const std::size_t sampled = std::max<std::size_t>(384, kind.walks_graph ? rows / 100 : 0);
-  RecallCurve middle = Ladder(engine, probes, sampled, ten, job).climb();
+  RecallCurve middle = Ladder(engine, probes, 384, ten, job).climb();
   RecallCurve narrowest = Ladder(engine, probes, probes.size(), one, job).climb();
   // A walk for a hundred results is at least that wide, however easy they are to find.
   hold_up(middle, widest, kind.probes_lists ? 0.3 : 0.1);

@@ -112,8 +112,8 @@ class TargetedEngine final : public Engine {
     const auto rules_now = [&] { return effort.rules(*inner_, k, curves_.remoteness); };
     if (share == 0 || share == 1) return rules_now();
     // The allowed rows' first k lie among the first k / share of all the rows, on average. Those
-    // that lie deeper lose more than the shallower ones gain.
-    const double depth = 1.3 / share - 0.3;
+    // that lie deeper lose more than the shallower ones gain, and few results vary the most.
+    const double depth = 1 + (1.3 + 0.9 / static_cast<double>(k)) * (1 / share - 1);
     const Effort deep = effort_for(static_cast<double>(k) * depth, target)
                             .value_or(Effort{static_cast<double>(info_.count)});
     const double wider = std::max(effort.width, deep.width);
