@@ -122,7 +122,7 @@ class TargetedEngine final : public Engine {
     if (kind_.walks_graph) {
       // A walk finds out for itself how deep they lie.
       rules.width_power = static_cast<float>(
-          std::clamp(std::log(wider / effort.width) / std::log(depth), 0.05, 1.0));
+          std::clamp(std::log(wider / effort.width) / -std::log(share), 0.05, 1.0));
     } else if (kind_.reads_sectors) {
       // A disk walk holds only allowed rows, so a filter also makes its query seem remote, and
       // reads grow with the product of both widenings. Where it has no remoteness, this must do for

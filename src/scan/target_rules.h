@@ -21,7 +21,7 @@ struct Remoteness {
 struct TargetRules {
   // With this, nprobe is only a cap. See probe_lists().
   float list_margin = 0;
-  // The power of its depth by which a filtered walk widens, or 0 if that was not measured.
+  // A filtered walk widens by this power of the rows for each allowed one. 0 if not measured.
   float width_power = 0;
   Remoteness remoteness{};
   // A search may be this many times too narrow for its reach before it widens.
