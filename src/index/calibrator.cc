@@ -202,7 +202,8 @@ RecallCurves calibrate_on_rows(const Engine& engine, Job& job) {
   if (kind.walks_graph || kind.reads_sectors) {
     probes.measure_remoteness(kExactProbes, ten, with_effort(engine, {.width = 48}, ten), job);
   } else if (kind.probes_lists) {
-    probes.measure_remoteness(256, one, with_effort(engine, {.width = 1}, one), job);
+    probes.measure_remoteness(256, one,
+                              with_effort(engine, {.width = Remoteness::kListsRanked}, one), job);
   }
   RecallCurve widest = Ladder(engine, probes, kExactProbes, hundred, job).climb();
   const std::vector<std::uint32_t> others = numbers(kExactProbes, probes.size());

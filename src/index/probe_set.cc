@@ -128,6 +128,8 @@ void ProbeSet::measure_remoteness(std::size_t count, std::size_t k, Prepare prep
   const float deviation = std::log(percentile(90) / percentile(30)) / 1.8F;
   // Where centroids recede more quickly than this, a query's reach says little of its needs.
   const float least_start = engine_.search_kind().probes_lists ? 3 : 0;
+  // Far below it, as in few dimensions, measuring the reach would only slow each query.
+  if (percentile(90) < least_start / 3) return;
   if (percentile(30) > 0 && std::isnormal(deviation) && deviation > 0)
     remoteness_ = {std::max(percentile(50), least_start), 1 / deviation};
 }

@@ -12,7 +12,6 @@ namespace nearmost {
 namespace {
 
 constexpr std::size_t kMostProbesAtOnce = std::size_t{1} << 22;
-constexpr std::size_t kFlatnessRanks = 17;
 constexpr std::size_t kMostPreparedBytes = std::size_t{16} << 20;
 
 struct Workspace {
@@ -54,14 +53,15 @@ std::size_t lists_within(double margin, std::span<const Hit> nearest) {
   return rank;
 }
 
-// A query's reach among lists: how far its nearest centroids are, over how much farther the last of
-// kFlatnessRanks is. Never 0, which stands for unknown.
+// A query's reach among lists: how far its nearest centroids are, over how much farther the last
+// ranked one is. Never 0, which stands for unknown.
 float flatness(std::span<const Hit> nearest) {
   constexpr std::size_t kNear = 4;
-  if (nearest.size() < kFlatnessRanks) return FLT_MIN;
+  if (nearest.size() < Remoteness::kListsRanked) return FLT_MIN;
   float near = 0;
   for (const Hit& hit : nearest.first(kNear)) near += hit.distance / kNear;
-  return std::max(near / std::max(nearest[kFlatnessRanks - 1].distance - near, FLT_MIN), FLT_MIN);
+  return std::max(near / std::max(nearest[Remoteness::kListsRanked - 1].distance - near, FLT_MIN),
+                  FLT_MIN);
 }
 
 // The share of a query's results that came in the last round.
@@ -191,8 +191,9 @@ class Probing {
     };
     work_.probes.assign(queries.size() * row_size, kNoList);
     work_.has_lists.assign(queries.size(), 0);
-    const std::size_t ranked =
-        std::max(lists_for(scale), has_margin ? std::min(kFlatnessRanks, list_count()) : 0);
+    const bool may_widen = queries.front()->rules.most_widening() > 1;
+    const std::size_t ranked = std::max(
+        lists_for(scale), may_widen ? std::min(Remoteness::kListsRanked, list_count()) : 0);
     lists_.centroids.for_nearest(queries.size(), vector_of, ranked, ranking, choose, job_);
     if (std::ranges::count(work_.has_lists, 0) == 0) return;
     // A remote query may want more lists than were ranked.

@@ -11,6 +11,7 @@ namespace nearmost {
 // node, and for lists it is how slowly the centroids recede.
 struct Remoteness {
   static constexpr std::size_t kReachIndex = 4;
+  static constexpr std::size_t kListsRanked = 17;
 
   // Beyond `start`, the width grows as this power of the reach.
   float start = 0;
