@@ -123,6 +123,8 @@ class TargetedEngine final : public Engine {
       // A walk finds out for itself how deep they lie.
       rules.width_power = static_cast<float>(
           std::clamp(std::log(wider / effort.width) / -std::log(share), 0.05, 1.0));
+      // Without this, filtered walks fell up to 0.01 short of unfiltered ones.
+      effort.width *= std::min(1.2, 1 / share);
     } else if (kind_.reads_sectors) {
       // A disk walk holds only allowed rows, so a filter also makes its query seem remote, and
       // reads grow with the product of both widenings. Where it has no remoteness, this must do for
