@@ -26,7 +26,7 @@ using Codes = hn::Vec<Column8>;
 constexpr std::size_t kWidth = hn::MaxLanes(Column8());
 // As many bytes as a 16-bit sum can take.
 constexpr std::size_t kColumnsPerWidening = 256;
-constexpr std::size_t kPrefetchDistance = 2048;
+constexpr std::size_t kPrefetchDistance = 3584;
 
 // A vector that is wider than a column spans two blocks, `stride` bytes apart.
 template <class Tag>
