@@ -27,7 +27,8 @@ auto with_effort(const Engine& engine, Effort effort, std::size_t k, Remoteness 
     Effort own = effort;
     if (own.candidates != 0) own.candidates += static_cast<double>(options.k - k);
     own.apply(engine, options);
-    for (QueryState* state : queries) state->rules = own.rules(engine, k, remoteness);
+    const TargetRules rules = own.rules(engine, k, remoteness);
+    for (QueryState* state : queries) state->rules = rules;
   };
 }
 

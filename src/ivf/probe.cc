@@ -178,11 +178,11 @@ class Probing {
     const auto choose = [&](std::size_t i, std::span<const Hit> nearest) {
       QueryState& state = *queries[i];
       if (has_margin && state.reach == 0) state.reach = flatness(nearest);
-      const std::size_t most = lists_for(own_scale(i));
+      const double widened = own_scale(i);
+      const std::size_t most = lists_for(widened);
       nearest = nearest.first(std::min(most, nearest.size()));
-      const std::size_t wanted = has_margin
-                                     ? lists_within(state.rules.list_margin * own_scale(i), nearest)
-                                     : nearest.size();
+      const std::size_t wanted =
+          has_margin ? lists_within(state.rules.list_margin * widened, nearest) : nearest.size();
       if (wanted == nearest.size() && wanted < most) return;
       const std::size_t done = std::exchange(state.stats.width, wanted);
       std::ranges::transform(nearest.first(wanted).subspan(done), &work_.probes[i * row_size],

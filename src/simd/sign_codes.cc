@@ -27,16 +27,13 @@ struct Fields {
   std::array<std::uint64_t, 8> row{}, shift{}, back_shift{}, low_mask{}, high_mask{};
 
   constexpr Fields() {
-    constexpr std::uint64_t kEachByte = 0x0101010101010101;
     for (std::size_t field = 0; field < 8; ++field) {
       const std::size_t first = field / kFieldsTogether * kFieldsTogether;
       row[field] = field * kBits / 8 - first * kBits / 8;
       shift[field] = field * kBits % 8;
       back_shift[field] = 8 - shift[field];
-      const std::uint64_t all = (1U << kBits) - 1;
-      const std::uint64_t low = all & (0xFFU >> shift[field]);
-      low_mask[field] = kEachByte * low;
-      high_mask[field] = kEachByte * (all - low);
+      low_mask[field] = low_bits(kBits) & low_bits(back_shift[field]);
+      high_mask[field] = low_bits(kBits) - low_mask[field];
     }
   }
 };
@@ -178,14 +175,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace nearmost::simd {
-namespace {
-
-// The low `bits` bits of each of eight bytes.
-constexpr std::uint64_t low_bits(std::size_t bits) {
-  return 0x0101010101010101 * ((std::uint64_t{1} << bits) - 1);
-}
-
-}  // namespace
 
 HWY_EXPORT(signed_dots);
 void signed_dots(std::span<const float> vector, std::span<const std::byte* const> codes,

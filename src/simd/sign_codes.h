@@ -13,6 +13,11 @@ namespace nearmost::simd {
 
 inline constexpr std::size_t kMostMagnitudeBits = 8;
 
+// The low `bits` bits of each of eight bytes.
+constexpr std::uint64_t low_bits(std::size_t bits) {
+  return 0x0101010101010101 * ((std::uint64_t{1} << bits) - 1);
+}
+
 // <vector, y> for each code.
 void signed_dots(std::span<const float> vector, std::span<const std::byte* const> codes,
                  std::size_t bits, float* out);
