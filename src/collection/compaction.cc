@@ -27,6 +27,17 @@ std::span<const SegmentPtr> segments_of(const Snapshot& state, Run run) {
   return std::span(state.segments).subspan(run.begin, run.end - run.begin);
 }
 
+// A scan gains nothing from a merge, so plain flat fields don't count.
+bool awaits_vector_index(const Layout& layout, const Segment& segment) {
+  for (std::size_t column = 0; column < layout.size(); ++column) {
+    if (layout.vectors(column) != nullptr && segment.lacks_index(column) &&
+        !segment.indexes[column]->is_damaged && !layout.is_plain_flat(column)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 Table gather(const Snapshot& state, std::span<const Place> places, Job& job) {
   constexpr std::size_t kRowsBetweenChecks = 4096;
   job.begin("merging", state.layout->size());
@@ -115,6 +126,29 @@ std::optional<Run> next_merge(const Snapshot& state) {
     if (is_worth_rewriting(*state.segments[position])) return Run{position, position + 1};
   }
   return std::nullopt;
+}
+
+std::vector<Run> runs_to_index(const Snapshot& state, std::uint64_t first_unflushed) {
+  const std::size_t capacity = capacity_of(state);
+  std::vector<Run> runs;
+  for (std::size_t end = state.sealed_count(); end > 1;) {
+    std::size_t begin = end;
+    std::size_t total = 0;
+    std::size_t unindexed = 0;
+    for (; begin > 0; --begin) {
+      const Segment& segment = *state.segments[begin - 1];
+      total += segment.live_count();
+      if (total > capacity) break;
+      if (awaits_vector_index(*state.layout, segment)) {
+        unindexed += segment.live_count();
+      } else if (segment.table->doc_id(0) < first_unflushed || 2 * total >= 5 * unindexed) {
+        break;  // So this builds less than 2.5 times what had to be built anyway.
+      }
+    }
+    if (end - begin > 1) runs.push_back({begin, end});
+    end = std::min(begin, end - 1);
+  }
+  return runs;
 }
 
 std::vector<Run> runs_to_optimize(const Snapshot& state) {

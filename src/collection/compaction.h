@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct Run {
 bool is_worth_rewriting(const Segment& segment);
 // The run that upkeep should rewrite next, unasked.
 std::optional<Run> next_merge(const Snapshot& state);
+// The runs that are better merged and indexed once than indexed a segment at a time. They take in
+// no indexed segment with a doc_id below `first_unflushed`.
+std::vector<Run> runs_to_index(const Snapshot& state, std::uint64_t first_unflushed);
 // The runs whose rewriting leaves no deleted document, and as few segments as can be.
 std::vector<Run> runs_to_optimize(const Snapshot& state);
 

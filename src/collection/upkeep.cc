@@ -17,6 +17,7 @@ Upkeep::Upkeep(Store& store, const CollectionOptions& options)
     : store_(store),
       has_background_(options.background),
       threads_(std::make_shared<ThreadBudget>(options.threads)),
+      first_unflushed_(store.snapshot()->next_doc_id),
       quick_([this](const std::stop_token& stop) {
         threads_->run_when_free(stop, [&] { seal_and_grow(background(stop)); });
       }),
@@ -135,6 +136,14 @@ void Upkeep::seal_everything(const Context& context) {
   seal_frozen(context);
 }
 
+void Upkeep::merge_unindexed(const Context& context) {
+  const SnapshotPtr state = store_.snapshot();
+  for (const Run run : runs_to_index(*state, first_unflushed_)) {
+    store_.check_takes_changes();
+    compact(store_, *state, {run}, context);
+  }
+}
+
 void Upkeep::build_indexes(Scope scope, const Context& context) {
   // Segments sealed from here on are left to the next call, so that this one ends.
   const SnapshotPtr asked = store_.snapshot();
@@ -206,6 +215,7 @@ void Upkeep::index_and_merge(const Context& context) {
   }
   for (;;) {
     const Lock lock = wait_for(merging_, context);
+    merge_unindexed(context);
     build_indexes(Scope::lasting, context);
     const SnapshotPtr state = store_.snapshot();
     const std::optional<Run> run = next_merge(*state);
@@ -221,6 +231,13 @@ Upkeep::Lock Upkeep::take_over_merging(const Context& context) {
 
 void Upkeep::flush(const Context& context) {
   seal_everything(context);
+  // Asking first keeps frequent small flushes from starving a long merge.
+  const SnapshotPtr sealed = store_.snapshot();
+  if (!runs_to_index(*sealed, first_unflushed_).empty()) {
+    const Lock lock = take_over_merging(context);
+    merge_unindexed(context);
+  }
+  first_unflushed_ = sealed->next_doc_id;
   build_indexes(Scope::all, context);
   wake(slow_);
 }
@@ -230,6 +247,7 @@ void Upkeep::optimize(const Context& context) {
   seal_everything(context);
   const SnapshotPtr state = store_.snapshot();
   compact(store_, *state, runs_to_optimize(*state), context);
+  first_unflushed_ = state->next_doc_id;
   build_indexes(Scope::all, context);
 }
 

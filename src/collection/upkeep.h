@@ -52,6 +52,8 @@ class Upkeep {
 
   void seal_frozen(const Context& context);
   void seal_everything(const Context& context);
+  // Needs `merging_`.
+  void merge_unindexed(const Context& context);
   void build_indexes(Scope scope, const Context& context);
   void seal_and_grow(Context context);
   void grow_wanted_indexes(const Context& context);
@@ -62,6 +64,8 @@ class Upkeep {
   bool has_background_;
   std::shared_ptr<ThreadBudget> threads_;
   std::atomic<std::uint64_t> rebuilt_ = 0;
+  // The first doc_id since the collection was opened or flushed.
+  std::atomic<std::uint64_t> first_unflushed_;
   // Taken in this order, and all before the store's turn.
   std::timed_mutex merging_;
   std::timed_mutex indexing_;
