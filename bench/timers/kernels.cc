@@ -9,7 +9,7 @@
 #include "graph/contest.h"
 #include "peak.h"
 #include "simd/distances.h"
-#include "simd/nibble_blocks.h"
+#include "simd/rounded_blocks.h"
 #include "simd/short_matrix.h"
 #include "simd/table_blocks.h"
 
@@ -71,15 +71,15 @@ void report_blocks(std::string_view name, Blocks blocks, std::size_t bytes, std:
 
 void time_blocks(const Buffer& memory) {
   const std::vector<std::int8_t> codes(kDimension, 1);
-  const std::vector<simd::NibbleQuery> queries(simd::kQueriesPerPass, {.codes = codes.data()});
+  const std::vector<simd::RoundedQuery> queries(simd::kQueriesPerPass, {.codes = codes.data()});
   std::vector<float> out(queries.size() * kBlocksAtOnce * simd::kBlockRows);
-  const simd::NibbleBlocks nibbles{memory.data(), 0, kDimension / 8};
-  report_blocks("nibbles", nibbles, kPastCache, 1, [&](const simd::NibbleBlocks& some) {
+  const simd::RoundedBlocks nibbles{memory.data(), 0, kDimension / 8};
+  report_blocks("nibbles", nibbles, kPastCache, 1, [&](const simd::RoundedBlocks& some) {
     simd::estimate_rows(some, std::span(queries).first(1), out.data());
   });
   report_blocks(
       "nibbles_batch", nibbles, kInCache, queries.size(),
-      [&](const simd::NibbleBlocks& some) { simd::estimate_rows(some, queries, out.data()); });
+      [&](const simd::RoundedBlocks& some) { simd::estimate_rows(some, queries, out.data()); });
   const std::vector<std::uint8_t> tables(4 * kDimension, 1);
   const simd::TableQuery query{.tables = tables.data(), .scale = {}};
   report_blocks("signs", simd::TableBlocks{memory.data(), 0, kDimension / 8}, kPastCache, 1,

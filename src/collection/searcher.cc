@@ -11,9 +11,12 @@
 namespace nearmost {
 namespace {
 
-// Scanning this many unindexed rows costs about as much as searching an index.
-constexpr std::size_t kRowsWorthIndexing = 512;
 constexpr std::size_t kRowsBetweenChecks = 16384;
+
+// Scanning this many unindexed rows costs about as much as searching an index.
+std::size_t rows_worth_indexing(const Field& field) {
+  return std::clamp<std::size_t>((32 << 10) / std::max<std::size_t>(field.dimension, 1), 32, 512);
+}
 
 struct IndexResults {
   std::vector<std::int64_t> ids;
@@ -223,7 +226,7 @@ std::vector<Matches> Searcher::nearest(std::int64_t k) {
     is_checked = is_checked || covered != 0;
     if (covered == current.rows()) continue;
     check();
-    if (current.rows() - covered >= kRowsWorthIndexing &&
+    if (current.rows() - covered >= rows_worth_indexing(reader_.layout()[column_]) &&
         !current.indexes[column_]->is_wanted.exchange(true)) {
       reader_.ask_for_upkeep();
     }

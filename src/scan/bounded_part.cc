@@ -20,6 +20,21 @@ constexpr std::size_t kStretchBytes = std::size_t{192} << 10;
 constexpr std::size_t kQueriesAtOnce = 128;
 constexpr std::size_t kMostPostponed = 448;
 
+// Reading a row's fine codes and not its 4-bit ones costs about this much of scoring it.
+constexpr double kFineCost = 1.0 / 11;
+// They are made once they would have saved scoring every row this many times.
+constexpr float kScansBeforeFineCodes = 8;
+// A smaller part is scanned too quickly to keep a tally that threads share.
+constexpr std::size_t kLeastValuesToTally = std::size_t{1} << 16;
+
+double survivors_of(QueryStates queries) {
+  std::uint64_t sum = 0;
+  // About half of those that wait get scored.
+  for (const QueryState* state : queries)
+    sum += state->stats.rows_scored + state->postponed.size() / 2;
+  return static_cast<double>(sum);
+}
+
 }  // namespace
 
 struct BoundedPart::Scanning {
@@ -52,16 +67,7 @@ void BoundedPart::scan(QueryStates queries, const ScanFilter& filter) const {
     return;
   }
   const QueryStates trial = queries.first(kQueriesPerPass);
-  const auto survivors = [&] {
-    std::uint64_t sum = 0;
-    // About half of those that wait get scored.
-    for (const QueryState* state : trial)
-      sum += state->stats.rows_scored + state->postponed.size() / 2;
-    return static_cast<double>(sum);
-  };
-  const double before = survivors();
-  scan_within_bounds(trial, filter);
-  if ((survivors() - before) * kRowsPerSurvivor >
+  if (scan_within_bounds(trial, filter) * kRowsPerSurvivor >
       filter.share * static_cast<double>(trial.size() * rows_)) {
     plain_.scan(queries.subspan(trial.size()), filter);
   } else {
@@ -69,9 +75,10 @@ void BoundedPart::scan(QueryStates queries, const ScanFilter& filter) const {
   }
 }
 
-void BoundedPart::scan_within_bounds(QueryStates queries, const ScanFilter& filter) const {
+double BoundedPart::scan_within_bounds(QueryStates queries, const ScanFilter& filter) const {
+  const double before = survivors_of(queries);
   const Scratch<Workspace> work;
-  const simd::NibbleBlocks blocks = copy_.blocks();
+  const simd::RoundedBlocks blocks = copy_.blocks();
   const std::size_t stretch =
       std::clamp<std::size_t>(kStretchBytes / blocks.stride(), 1, kStretchBlocks);
   for (std::size_t first = 0; first < queries.size(); first += kQueriesAtOnce) {
@@ -81,6 +88,31 @@ void BoundedPart::scan_within_bounds(QueryStates queries, const ScanFilter& filt
       scan_stretch(block, std::min(blocks.count, block + stretch), filter.rows, *work);
     }
   }
+  const double survivors = survivors_of(queries) - before;
+  tally(survivors, queries);
+  return survivors;
+}
+
+void BoundedPart::tally(double survivors, QueryStates queries) const {
+  if (copy_.blocks().is_fine || rows_ * plain_.run().scorer.dimension() < kLeastValuesToTally)
+    return;
+  // The results themselves must be scored whatever the codes.
+  const double unavoidable =
+      static_cast<double>(queries.front()->best.k()) + kFineCost * static_cast<double>(rows_);
+  const double saving = survivors - unavoidable * static_cast<double>(queries.size());
+  const float was = regret_.load(std::memory_order_relaxed);
+  const float now = std::max(0.0F, was + static_cast<float>(saving));
+  if (now != was) regret_.store(now, std::memory_order_relaxed);
+}
+
+std::size_t BoundedPart::acceleration_bytes() const {
+  const bool is_too_rough =
+      regret_.load(std::memory_order_relaxed) > kScansBeforeFineCodes * static_cast<float>(rows_);
+  return is_too_rough ? RoundedCopy::bytes_for(plain_.run(), true) : 0;
+}
+
+std::shared_ptr<const Part> BoundedPart::accelerated() const {
+  return std::make_shared<BoundedPart>(plain_.run(), true);
 }
 
 bool BoundedPart::rank_roughly(const Query& query, std::size_t n, std::vector<Hit>& hits) const {
@@ -97,7 +129,7 @@ bool BoundedPart::rank_roughly(const Query& query, std::size_t n, std::vector<Hi
   const std::optional<QueryBound> bound =
       copy_.bound(query, at_least(work->residual, padded), at_least(work->codes, padded));
   if (!bound) return false;
-  const simd::NibbleBlocks blocks = copy_.blocks();
+  const simd::RoundedBlocks blocks = copy_.blocks();
   const std::size_t places = blocks.count * kBlockRows;
   const std::span estimates(at_least(work->estimates, places), places);
   simd::estimate_rows(blocks, {&bound->codes, 1}, estimates.data());
@@ -152,13 +184,13 @@ void BoundedPart::scan_stretch(std::size_t first_block, std::size_t end_block,
                                const RowFilter& filter, Workspace& work) const {
   std::span<const Scanning> left = work.scanning;
   while (!left.empty() && left.front().blocks > first_block) {
-    std::array<simd::NibbleQuery, kQueriesPerPass> pass;
+    std::array<simd::RoundedQuery, kQueriesPerPass> pass;
     std::size_t count = 0;
     for (; count < std::min(kQueriesPerPass, left.size()) && left[count].blocks > first_block;
          ++count) {
       pass[count] = left[count].bound.codes;
     }
-    const simd::NibbleBlocks blocks =
+    const simd::RoundedBlocks blocks =
         copy_.blocks().slice(first_block, std::min(end_block, left.front().blocks) - first_block);
     simd::estimate_rows(blocks, std::span(pass).first(count), work.estimates.data());
     for (std::size_t i = 0; i < count; ++i) {
@@ -171,7 +203,7 @@ void BoundedPart::scan_stretch(std::size_t first_block, std::size_t end_block,
 
 // Rows whose estimate beats the threshold are scored at once, which keeps the threshold tight.
 // The other survivors wait, and by the end most of them are out of reach.
-void BoundedPart::sift(const Scanning& scanning, const simd::NibbleBlocks& blocks,
+void BoundedPart::sift(const Scanning& scanning, const simd::RoundedBlocks& blocks,
                        std::size_t first_slot, float* estimates, const RowFilter& filter,
                        Workspace& work) const {
   QueryState& state = *scanning.state;

@@ -140,6 +140,8 @@ class Part {
   // A part may have a faster form, which gives the same results for this much more memory.
   virtual std::size_t acceleration_bytes() const { return 0; }
   virtual std::shared_ptr<const Part> accelerated() const { return nullptr; }
+  // Making it costs about as much as 24 plain scans.
+  virtual std::size_t queries_to_repay_acceleration() const { return 24; }
 
   // Counts the queries that have come to this part, these included.
   std::uint64_t count_uses(std::uint64_t queries) const { return uses_ += queries; }

@@ -6,12 +6,6 @@
 #include "io/read_scope.h"
 
 namespace nearmost {
-namespace {
-
-// Making the faster form costs about as much as this many plain scans.
-constexpr std::size_t kQueriesToRepayAcceleration = 24;
-
-}  // namespace
 
 PartLoader::PartLoader(std::shared_ptr<const ListSource> source, std::shared_ptr<PartCache> cache,
                        std::uint64_t tag)
@@ -91,7 +85,8 @@ void PartLoader::load(std::span<WantedPart> wanted, PartBytes bytes, Acceleratio
     const bool keep =
         is_reused && promised + extra <= cache_->free_bytes() && cache_->find(key_of(one.id));
     if (keep) promised += extra;
-    if (keep || one.queries >= kQueriesToRepayAcceleration) upgrades.push_back({&one, keep});
+    if (keep || one.queries >= one.part->queries_to_repay_acceleration())
+      upgrades.push_back({&one, keep});
   }
   job.for_each(upgrades.size(), [&](std::size_t i, std::size_t) {
     WantedPart& one = *upgrades[i].wanted;

@@ -90,11 +90,11 @@ void RowPart::append_to(std::vector<std::int64_t>& ids, std::vector<float>& vect
 }
 
 std::size_t RowPart::acceleration_bytes() const {
-  return NibbleCopy::pays_for(run_) ? NibbleCopy::bytes_for(run_) : 0;
+  return RoundedCopy::pays_for(run_) ? RoundedCopy::bytes_for(run_, false) : 0;
 }
 
 std::shared_ptr<const Part> RowPart::accelerated() const {
-  return std::make_shared<BoundedPart>(run_);
+  return std::make_shared<BoundedPart>(run_, false);
 }
 
 }  // namespace nearmost

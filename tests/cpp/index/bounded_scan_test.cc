@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "scan/bounded_part.h"
 #include "support.h"
 
 namespace nearmost::test {
@@ -83,6 +84,46 @@ TEST(BoundedScan, ScoresFewRowsFromAPartsSecondUseOn) {
   const auto query = gaussians(32, 2);
   EXPECT_EQ(index.search(query).stats[0].rows_scored, 5000);
   EXPECT_LT(index.search(query).stats[0].rows_scored, 250);
+}
+
+TEST(BoundedScan, FineCodesEqualThePlainScanOnHostileData) {
+  on_each_target([] {
+    for (std::uint64_t seed = 0; seed < 300; ++seed) {
+      SCOPED_TRACE(seed);
+      Random random(seed);
+      const std::size_t dimension = 1 + random.below(seed % 8 == 0 ? 700 : 40);
+      const std::size_t count = 16 + random.below(400);
+      const auto values = hostile(count + 1, dimension, random);
+      const Rows all{values, dimension};
+      const RowRun run{.scorer = {static_cast<Metric>(random.below(4)),
+                                  element_codec(Encoding::fp32, dimension)},
+                       .rows = {std::as_bytes(all.slice(0, count).values), nullptr}};
+      const auto hits_of = [&](const Part& part) {
+        QueryBatch batch;
+        const QueryStates states = batch.resize(1);
+        states[0]->start(Query(all.slice(count, 1).values), 5);
+        part.scan(states, {});
+        states[0]->settle_postponed({});
+        std::vector<std::pair<std::int64_t, float>> hits;
+        for (const Hit& hit : states[0]->best.sort()) hits.emplace_back(hit.id, hit.distance);
+        return hits;
+      };
+      ASSERT_EQ(hits_of(BoundedPart(run, true)), hits_of(RowPart(run)));
+    }
+  });
+}
+
+TEST(BoundedScan, TakesFineCodesWhereRoughOnesRuleOutLittle) {
+  const auto values = gaussians(1000 * 512, 1);
+  const Index index = build({values, 512}, {}, Flat{Metric::l2});
+  index.optimize_for_search();
+  const auto query = gaussians(512, 2);
+  const Results rough = index.search(query);
+  for (int use = 0; use < 50; ++use) index.search(query);
+  const Results fine = index.search(query);
+  EXPECT_LT(3 * fine.stats[0].rows_scored, rough.stats[0].rows_scored);
+  EXPECT_EQ(fine.ids, rough.ids);
+  EXPECT_EQ(fine.distances, rough.distances);
 }
 
 TEST(BoundedScan, AnOverflowFailsAQueryOnBothPaths) {

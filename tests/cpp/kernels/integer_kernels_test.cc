@@ -4,8 +4,8 @@
 
 #include "graph/beam.h"
 #include "graph/visits.h"
-#include "simd/nibble_blocks.h"
 #include "simd/node_codes.h"
+#include "simd/rounded_blocks.h"
 #include "simd/short_matrix.h"
 #include "support.h"
 
@@ -24,9 +24,10 @@ std::vector<T> integers(std::size_t count, int least, int greatest, bool extreme
 }
 
 void check_estimates(std::size_t groups, std::size_t block_count, std::size_t query_count,
-                     bool extreme) {
-  simd::NibbleBlocks blocks{nullptr, block_count, groups};
-  auto bytes = integers<std::byte>(block_count * blocks.stride(), 0, 255, extreme);
+                     bool extreme, bool is_fine) {
+  simd::RoundedBlocks blocks{nullptr, block_count, groups, is_fine};
+  auto bytes = integers<std::byte>(block_count * blocks.stride(), 0,
+                                   is_fine ? simd::greatest_code(true) : 255, extreme);
   blocks.data = bytes.data();
   simd::BlockFactors factors{};
   for (std::size_t row = 0; row < 32; ++row) {
@@ -37,7 +38,7 @@ void check_estimates(std::size_t groups, std::size_t block_count, std::size_t qu
   for (std::size_t block = 1; block <= block_count; ++block)
     store(factors, &bytes[block * blocks.stride() - sizeof factors]);
   const auto weights = integers<std::int8_t>(query_count * 8 * groups, -63, 63, extreme);
-  std::vector<simd::NibbleQuery> queries(query_count);
+  std::vector<simd::RoundedQuery> queries(query_count);
   for (std::size_t q = 0; q < query_count; ++q)
     queries[q] = {&weights[q * 8 * groups], 5, static_cast<float>(q), 2, -2};
   std::vector<float> estimates(query_count * block_count * 32);
@@ -48,7 +49,9 @@ void check_estimates(std::size_t groups, std::size_t block_count, std::size_t qu
     const std::byte* codes = &bytes[i / 32 % block_count * blocks.stride() + 4 * row];
     int dot = 0;
     for (std::size_t j = 0; j < 8 * groups; ++j) {
-      dot += queries[q].codes[j] * (static_cast<int>(codes[j / 8 * 128 + j % 4] >> (j & 4)) & 15);
+      const std::byte code = is_fine ? codes[j / 4 * 128 + j % 4]
+                                     : (codes[j / 8 * 128 + j % 4] >> (j & 4)) & std::byte{15};
+      dot += queries[q].codes[j] * static_cast<int>(code);
     }
     ASSERT_EQ(estimates[i],
               queries[q].base + 2 * factors.norm[row] -
@@ -56,18 +59,20 @@ void check_estimates(std::size_t groups, std::size_t block_count, std::size_t qu
   }
 }
 
-TEST(NibbleBlocks, EstimatesMatchAPlainSum) {
+TEST(RoundedBlocks, EstimatesMatchAPlainSum) {
   on_each_target([] {
     for (const std::size_t groups : {1, 8, 9, 25}) {
       for (std::size_t queries = 1; queries <= simd::kQueriesPerPass; ++queries) {
-        for (const std::size_t blocks : {1, 2, 3})
-          check_estimates(groups, blocks, queries, blocks == 2);
+        for (const std::size_t blocks : {1, 2, 3}) {
+          for (const bool is_fine : {false, true})
+            check_estimates(groups, blocks, queries, blocks == 2, is_fine);
+        }
       }
     }
   });
 }
 
-TEST(NibbleBlocks, SelectionKeepsRowsWithinTheirErrorAndThoseWithNoBound) {
+TEST(RoundedBlocks, SelectionKeepsRowsWithinTheirErrorAndThoseWithNoBound) {
   on_each_target([] {
     std::array<simd::BlockFactors, 2> factors{};
     std::vector<float> estimates = gaussians(64, 1);
@@ -78,7 +83,7 @@ TEST(NibbleBlocks, SelectionKeepsRowsWithinTheirErrorAndThoseWithNoBound) {
       if (row == 40 || estimates[row] <= error / 2 - 0.5F) expected.push_back(row);
     }
     std::vector<std::uint32_t> selected(64);
-    const simd::NibbleBlocks blocks{reinterpret_cast<const std::byte*>(factors.data()), 2, 0};
+    const simd::RoundedBlocks blocks{reinterpret_cast<const std::byte*>(factors.data()), 2, 0};
     selected.resize(simd::select_rows(blocks, estimates.data(), {-0.5F, 0.5F, 0}, selected.data()));
     EXPECT_EQ(selected, expected);
   });

@@ -9,11 +9,11 @@
 
 #include "base/memory.h"
 #include "scan/row_part.h"
-#include "simd/nibble_blocks.h"
+#include "simd/rounded_blocks.h"
 
 namespace nearmost {
 
-// One query against one NibbleCopy. A row's *floor* is a proven lower bound, and a threshold's
+// One query against one RoundedCopy. A row's *floor* is a proven lower bound, and a threshold's
 // *reach* is the floor beyond which a row's FP32 distance must exceed that threshold.
 //
 // With z the query and r a row, both less the centre, and hats for their decoded codes:
@@ -22,7 +22,7 @@ namespace nearmost {
 // cosine is l2 between unit vectors, and mips_l2 is at least twice cosine while it is below 2.
 // Every term is loosened by more than FP32 rounding can move it.
 struct QueryBound {
-  simd::NibbleQuery codes;
+  simd::RoundedQuery codes;
   bool by_dot = false;
   float error = 0;   // l2: |z - z^|
   float length = 0;  // l2: |z|, rounded down; inner product: |q|, rounded up
@@ -38,17 +38,19 @@ struct QueryBound {
   float estimate_at(float reach) const { return by_dot ? reach : reach * reach; }
 };
 
-// 4-bit codes of a run's rows, each with its exact rounding error. Rows sit in *slots*, farthest
-// from their centre first, so that a far query can skip the rest from some block on.
-class NibbleCopy {
+// 4-bit codes of a run's rows, or *fine* ones of 6 bits, each with its exact rounding error. Rows
+// sit in *slots*, farthest from their centre first, so that a far query can skip the rest from some
+// block on.
+class RoundedCopy {
  public:
   static bool pays_for(const RowRun& run);
-  static std::size_t bytes_for(const RowRun& run);
+  static std::size_t bytes_for(const RowRun& run, bool is_fine);
 
-  explicit NibbleCopy(const RowRun& run);
+  RoundedCopy(const RowRun& run, bool is_fine);
 
-  simd::NibbleBlocks blocks() const {
-    return {blocks_.data(), longest_.size(), simd::NibbleBlocks::groups_for(centre_.size())};
+  simd::RoundedBlocks blocks() const {
+    return {blocks_.data(), longest_.size(), simd::RoundedBlocks::groups_for(centre_.size()),
+            is_fine_};
   }
   void prefetch_start() const;
   const std::uint32_t& row_in(std::size_t slot) const { return row_in_slot_[slot]; }
@@ -69,6 +71,7 @@ class NibbleCopy {
   Coded encode(const float* vector, float* residual, std::int8_t* codes) const;
 
   Metric metric_;
+  bool is_fine_;
   float slack_;  // relative; more than the rounding error of any sum of this many terms
   std::vector<float> centre_;
   std::vector<float> origin_;  // zeros, for inner product, whose queries are not centred

@@ -1,4 +1,4 @@
-#include "simd/nibble_blocks.h"
+#include "simd/rounded_blocks.h"
 
 #include <algorithm>
 #include <bit>
@@ -7,7 +7,7 @@
 #include "simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "simd/nibble_blocks.cc"
+#define HWY_TARGET_INCLUDE "simd/rounded_blocks.cc"
 #include <hwy/foreach_target.h>
 
 #include "simd/ops-inl.h"
@@ -17,13 +17,16 @@ namespace nearmost::simd::HWY_NAMESPACE {
 namespace {
 
 constexpr std::size_t kVectorsPerBlock = kBlockRows / kLanes;
-constexpr std::size_t kGroupsPerWidening = 8;
 constexpr std::size_t kPrefetchDistance = 1024;
 
 // The same kVectors vectors of rows in each of kBlocks blocks, against kQueries queries. Unpacked
-// nibbles and broadcast words are each used several times, and the 16-bit sums stay in registers.
-template <std::size_t kQueries, std::size_t kBlocks, std::size_t kVectors>
+// codes and broadcast words are each used several times, and the 16-bit sums stay in registers.
+template <bool kFine, std::size_t kQueries, std::size_t kBlocks, std::size_t kVectors>
 struct Tile {
+  static constexpr std::size_t kGroupBytes = group_bytes(kFine);
+  // A group adds four products to each 16-bit sum.
+  static constexpr std::size_t kGroupsPerWidening =
+      INT16_MAX / (4 * greatest_code(kFine) * kGreatestQueryCode);
   static constexpr std::size_t kWidth = kBlocks * kVectors;
 
   // Written out, since GCC compiles an implicit constructor for no target.
@@ -52,7 +55,10 @@ struct Tile {
     }
     do {
       for (const std::byte* block : codes) {
-        prefetch(block + group * kGroupBytes + kPrefetchDistance, kVectors * kVectorBytes);
+        for (std::size_t plane = 0; plane < kGroupBytes; plane += kPlaneBytes) {
+          prefetch(block + group * kGroupBytes + plane + kPrefetchDistance,
+                   kVectors * kVectorBytes);
+        }
       }
       add_half<false>(group, sums);
       add_half<true>(group, sums);
@@ -71,26 +77,31 @@ struct Tile {
   HWY_INLINE void add_half(std::size_t group, ShortSum (&sums)[kQueries][kWidth]) const {
     NEARMOST_UNROLL
     for (std::size_t pair = 0; pair < kWidth; pair += 2) {
-      Bytes nibbles[2];
+      Bytes rounded[2];
       NEARMOST_UNROLL
       for (std::size_t v = pair; v < pair + 2; ++v) {
         const Bytes packed =
-            load_bytes(codes[v / kVectors] + group * kGroupBytes + v % kVectors * kVectorBytes);
-        nibbles[v - pair] = kHigh ? high_nibbles(packed) : low_nibbles(packed);
+            load_bytes(codes[v / kVectors] + group * kGroupBytes +
+                       (kFine && kHigh ? kPlaneBytes : 0) + v % kVectors * kVectorBytes);
+        if constexpr (kFine) {
+          rounded[v - pair] = packed;
+        } else {
+          rounded[v - pair] = kHigh ? high_nibbles(packed) : low_nibbles(packed);
+        }
       }
       NEARMOST_UNROLL
       for (std::size_t q = 0; q < kQueries; ++q) {
         const Bytes word = broadcast_word(words[q] + 8 * group + (kHigh ? 4 : 0));
         NEARMOST_UNROLL
         for (std::size_t v = pair; v < pair + 2; ++v) {
-          sums[q][v].add(multiply_pairs(nibbles[v - pair], word));
+          sums[q][v].add(multiply_pairs(rounded[v - pair], word));
         }
       }
     }
   }
 };
 
-HWY_INLINE Floats estimate_of(const NibbleQuery& query, const BlockFactors& factors,
+HWY_INLINE Floats estimate_of(const RoundedQuery& query, const BlockFactors& factors,
                               std::size_t row, Ints dots) {
   const Floats product =
       hn::MulAdd(load_floats(&factors.step[row]), hn::ConvertTo(F32(), dots),
@@ -102,12 +113,12 @@ HWY_INLINE Floats estimate_of(const NibbleQuery& query, const BlockFactors& fact
 
 // One query is bound by memory, which serves two distant streams faster than one. An odd block out
 // is simply done twice.
-template <std::size_t kQueries>
-void estimate_for(const NibbleBlocks blocks, const NibbleQuery* HWY_RESTRICT queries,
+template <bool kFine, std::size_t kQueries>
+void estimate_for(const RoundedBlocks blocks, const RoundedQuery* HWY_RESTRICT queries,
                   float* HWY_RESTRICT out) {
   constexpr std::size_t kStreams = kQueries == 1 ? 2 : 1;
   constexpr std::size_t kVectors = std::min<std::size_t>(kVectorsPerBlock, kQueries <= 2 ? 4 : 2);
-  Tile<kQueries, kStreams, kVectors> tile;
+  Tile<kFine, kQueries, kStreams, kVectors> tile;
   NEARMOST_UNROLL
   for (std::size_t q = 0; q < kQueries; ++q) tile.words[q] = queries[q].codes;
   for (std::size_t step = 0; step < ceil_div(blocks.count, kStreams); ++step) {
@@ -138,15 +149,18 @@ void estimate_for(const NibbleBlocks blocks, const NibbleQuery* HWY_RESTRICT que
   }
 }
 
+template <bool kFine>
+constexpr std::array kEstimatorFor = {estimate_for<kFine, 1>, estimate_for<kFine, 2>,
+                                      estimate_for<kFine, 3>, estimate_for<kFine, kQueriesPerPass>};
+
 }  // namespace
 
-void estimate_rows(const NibbleBlocks& blocks, std::span<const NibbleQuery> queries, float* out) {
-  static constexpr std::array kByCount = {estimate_for<1>, estimate_for<2>, estimate_for<3>,
-                                          estimate_for<kQueriesPerPass>};
-  kByCount[queries.size() - 1](blocks, queries.data(), out);
+void estimate_rows(const RoundedBlocks& blocks, std::span<const RoundedQuery> queries, float* out) {
+  const auto& by_count = blocks.is_fine ? kEstimatorFor<true> : kEstimatorFor<false>;
+  by_count[queries.size() - 1](blocks, queries.data(), out);
 }
 
-std::size_t select_rows(const NibbleBlocks& blocks, const float* estimates, const Cut& cut,
+std::size_t select_rows(const RoundedBlocks& blocks, const float* estimates, const Cut& cut,
                         std::uint32_t* HWY_RESTRICT out) {
   const Floats limit = hn::Set(F32(), cut.limit);
   const Floats linear = hn::Set(F32(), cut.linear);
@@ -178,12 +192,12 @@ HWY_AFTER_NAMESPACE();
 namespace nearmost::simd {
 
 HWY_EXPORT(estimate_rows);
-void estimate_rows(const NibbleBlocks& blocks, std::span<const NibbleQuery> queries, float* out) {
+void estimate_rows(const RoundedBlocks& blocks, std::span<const RoundedQuery> queries, float* out) {
   HWY_DYNAMIC_DISPATCH(estimate_rows)(blocks, queries, out);
 }
 
 HWY_EXPORT(select_rows);
-std::size_t select_rows(const NibbleBlocks& blocks, const float* estimates, const Cut& cut,
+std::size_t select_rows(const RoundedBlocks& blocks, const float* estimates, const Cut& cut,
                         std::uint32_t* out) {
   return HWY_DYNAMIC_DISPATCH(select_rows)(blocks, estimates, cut, out);
 }

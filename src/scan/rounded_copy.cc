@@ -1,7 +1,8 @@
-#include "scan/nibble_copy.h"
+#include "scan/rounded_copy.h"
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "simd/elementwise.h"
@@ -18,9 +19,9 @@ constexpr float kHuge = 1e36F;
 constexpr float kTiny = 1e-15F;
 constexpr std::size_t kCentreSample = 128;
 
-simd::NibbleBlocks shape_of(const RowRun& run) {
+simd::RoundedBlocks shape_of(const RowRun& run, bool is_fine) {
   return {nullptr, ceil_div(run.count(), kBlockRows),
-          simd::NibbleBlocks::groups_for(run.scorer.dimension())};
+          simd::RoundedBlocks::groups_for(run.scorer.dimension()), is_fine};
 }
 
 float step_for(float range, float steps) { return range > kTiny * kTiny ? range / steps : 0; }
@@ -38,7 +39,7 @@ simd::Cut QueryBound::cut(float reach) const {
 }
 
 // The defaults describe a row that cannot be bounded, and so is always scored.
-struct NibbleCopy::Coded {
+struct RoundedCopy::Coded {
   float step = 0;
   float low = 0;
   float norm = 0;
@@ -46,38 +47,43 @@ struct NibbleCopy::Coded {
   float length = kInfinity;
 };
 
-bool NibbleCopy::pays_for(const RowRun& run) {
+bool RoundedCopy::pays_for(const RowRun& run) {
   // Beyond this dimension a block's 32-bit sums could overflow.
   return run.count() >= kBlockRows / 2 && run.scorer.dimension() <= std::size_t{1} << 17;
 }
 
-std::size_t NibbleCopy::bytes_for(const RowRun& run) {
-  const simd::NibbleBlocks shape = shape_of(run);
-  return sizeof(NibbleCopy) + shape.count * (shape.stride() + sizeof(float)) +
+std::size_t RoundedCopy::bytes_for(const RowRun& run, bool is_fine) {
+  const simd::RoundedBlocks shape = shape_of(run, is_fine);
+  return sizeof(RoundedCopy) + shape.count * (shape.stride() + sizeof(float)) +
          run.count() * sizeof(std::uint32_t) + 2 * run.scorer.dimension() * sizeof(float);
 }
 
-NibbleCopy::NibbleCopy(const RowRun& run)
+RoundedCopy::RoundedCopy(const RowRun& run, bool is_fine)
     : metric_(run.scorer.metric),
+      is_fine_(is_fine),
       slack_(static_cast<float>(run.scorer.dimension() + 64) * 0x1p-22F),
       centre_(run.scorer.dimension()),
       origin_(metric_ == Metric::inner_product ? centre_.size() : 0),
-      blocks_(shape_of(run).count * shape_of(run).stride()),
+      blocks_(shape_of(run, is_fine).count * shape_of(run, is_fine).stride()),
       row_in_slot_(run.count()),
-      longest_(shape_of(run).count) {
+      longest_(shape_of(run, is_fine).count) {
   find_centre(run);
-  const std::size_t groups = blocks().groups;
+  const std::size_t planes = blocks().code_bytes() / simd::kPlaneBytes;
   std::vector<float> vector(centre_.size());
   std::vector<float> residual(simd::padded_size(centre_.size()));
   std::vector<std::int8_t> codes(residual.size());
   std::vector<Coded> coded(run.count());
-  std::vector<std::uint32_t> words(run.count() * groups);
+  std::vector<std::uint32_t> words(run.count() * planes);
   for (std::size_t row = 0; row < coded.size(); ++row) {
     run.scorer.codec->decode(run.row(row), vector.data());
     coded[row] = encode(vector.data(), residual.data(), codes.data());
-    for (std::size_t group = 0; group < groups; ++group) {
-      const auto eight = load<std::uint64_t>(reinterpret_cast<std::byte*>(&codes[8 * group]));
-      words[row * groups + group] = static_cast<std::uint32_t>(eight | eight >> 28);
+    if (is_fine) {
+      std::memcpy(&words[row * planes], codes.data(), planes * sizeof words[0]);
+      continue;
+    }
+    for (std::size_t plane = 0; plane < planes; ++plane) {
+      const auto eight = load<std::uint64_t>(reinterpret_cast<std::byte*>(&codes[8 * plane]));
+      words[row * planes + plane] = static_cast<std::uint32_t>(eight | eight >> 28);
     }
   }
 
@@ -88,10 +94,10 @@ NibbleCopy::NibbleCopy(const RowRun& run)
     const std::size_t row = row_in_slot_[slot];
     const std::size_t lane = slot % kBlockRows;
     std::byte* block = blocks_.data() + slot / kBlockRows * blocks().stride();
-    for (std::size_t group = 0; group < groups; ++group) {
-      store(words[row * groups + group], block + group * simd::kGroupBytes + 4 * lane);
+    for (std::size_t plane = 0; plane < planes; ++plane) {
+      store(words[row * planes + plane], block + plane * simd::kPlaneBytes + 4 * lane);
     }
-    auto& factors = *reinterpret_cast<simd::BlockFactors*>(block + groups * simd::kGroupBytes);
+    auto& factors = *reinterpret_cast<simd::BlockFactors*>(block + blocks().code_bytes());
     factors.step[lane] = coded[row].step;
     factors.low[lane] = coded[row].low;
     factors.norm[lane] = coded[row].norm;
@@ -100,19 +106,19 @@ NibbleCopy::NibbleCopy(const RowRun& run)
   }
 }
 
-void NibbleCopy::prefetch_start() const {
+void RoundedCopy::prefetch_start() const {
   prefetch(&longest_.back());
   prefetch(centre_.data(), std::min<std::size_t>(centre_.size() * sizeof(float), 512));
   prefetch(blocks_.data(), 2 * kCacheLine);
 }
 
-std::optional<float> NibbleCopy::scale_of(float squared_norm) const {
+std::optional<float> RoundedCopy::scale_of(float squared_norm) const {
   if (!uses_unit_vectors()) return 1;
   if (!is_ordinary(squared_norm)) return std::nullopt;
   return 1 / std::sqrt(squared_norm);
 }
 
-void NibbleCopy::find_centre(const RowRun& run) {
+void RoundedCopy::find_centre(const RowRun& run) {
   const std::size_t samples = std::min(run.count(), kCentreSample);
   std::vector<float> vector(centre_.size());
   for (std::size_t i = 0; i < samples; ++i) {
@@ -126,14 +132,15 @@ void NibbleCopy::find_centre(const RowRun& run) {
   centre_length_ = std::sqrt(simd::squared_norm(centre_)) + kTiny;
 }
 
-NibbleCopy::Coded NibbleCopy::encode(const float* vector, float* residual,
-                                     std::int8_t* codes) const {
+RoundedCopy::Coded RoundedCopy::encode(const float* vector, float* residual,
+                                       std::int8_t* codes) const {
   const auto scale =
       scale_of(uses_unit_vectors() ? simd::squared_norm({vector, centre_.size()}) : 1);
   if (!scale) return {};
   const simd::Spread spread = simd::subtract_centre(vector, *scale, centre_, residual);
   if (!(spread.squared_norm < kHuge)) return {};
-  const simd::Levels levels{spread.least, step_for(spread.greatest - spread.least, 15), 0, 15};
+  const auto top = static_cast<float>(simd::greatest_code(is_fine_));
+  const simd::Levels levels{spread.least, step_for(spread.greatest - spread.least, top), 0, top};
   const simd::Rounding rounding = simd::round_to_levels(residual, centre_.size(), levels, codes);
   if (!(rounding.squared_norm < kHuge)) return {};
   const float length = std::sqrt(spread.squared_norm);
@@ -146,8 +153,8 @@ NibbleCopy::Coded NibbleCopy::encode(const float* vector, float* residual,
           .length = length + margin};
 }
 
-std::optional<QueryBound> NibbleCopy::bound(const Query& query, float* residual,
-                                            std::int8_t* codes) const {
+std::optional<QueryBound> RoundedCopy::bound(const Query& query, float* residual,
+                                             std::int8_t* codes) const {
   const bool by_dot = metric_ == Metric::inner_product;
   const std::optional<float> scale = scale_of(query.squared_norm);
   if (!scale) return std::nullopt;
@@ -175,7 +182,7 @@ std::optional<QueryBound> NibbleCopy::bound(const Query& query, float* residual,
   return QueryBound{{codes, rounding.code_sum, base, -error, -step}, true, error, length + margin};
 }
 
-float NibbleCopy::reach(float threshold) const {
+float RoundedCopy::reach(float threshold) const {
   switch (metric_) {
     case Metric::l2:
       return std::sqrt(threshold) * (1 + slack_) + kTiny;
@@ -189,7 +196,7 @@ float NibbleCopy::reach(float threshold) const {
   return threshold + 2 * slack_ < 2 ? std::sqrt(threshold + 2 * slack_) + slack_ : kInfinity;
 }
 
-std::size_t NibbleCopy::blocks_within(const QueryBound& bound, float reach) const {
+std::size_t RoundedCopy::blocks_within(const QueryBound& bound, float reach) const {
   const auto may_reach = [&](float longest) { return !(bound.floor_within(longest) > reach); };
   if (may_reach(longest_.back())) return longest_.size();
   return std::ranges::partition_point(longest_, may_reach) - longest_.begin();
