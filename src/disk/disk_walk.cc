@@ -157,7 +157,7 @@ void DiskWalk::choose_by_estimates() {
   // Within a radius there may be far fewer rows than places.
   const std::size_t lacking = best.threshold() == kInfinity ? best.k() - best.size() : 0;
   const std::size_t usual = kLeastRound + certain_ranks_ / 5 + pages_.in_order().size() / 8;
-  const std::size_t most = std::min(most_pages_of(records()), std::max(usual, lacking * 7 / 10));
+  const std::size_t most = std::min(most_pages_of(records()), std::max(usual, lacking));
   std::size_t rank = 0;
   for (const Neighbour node : frontier_.best().entries()) {
     if (wanted_.size() == most || (rank++ >= certain_ranks_ && node.distance() > reach)) return;
