@@ -16,7 +16,7 @@ class Fp32Codec final : public Codec {
  public:
   explicit Fp32Codec(std::size_t dimension) : Codec(dimension, dimension * sizeof(float)) {}
 
-  bool is_plain() const override { return true; }
+  std::optional<simd::Element> element() const override { return simd::Element::fp32; }
   void encode(const float* vector, std::byte* row) const override {
     std::memcpy(row, vector, row_bytes());
   }
@@ -29,6 +29,7 @@ class Fp16Codec final : public Codec {
  public:
   explicit Fp16Codec(std::size_t dimension) : Codec(dimension, 2 * dimension) {}
 
+  std::optional<simd::Element> element() const override { return simd::Element::fp16; }
   void encode(const float* vector, std::byte* row) const override {
     const std::size_t size = dimension();
     for (std::size_t i = 0; i < size; ++i) store(to_half(vector[i]), row + 2 * i);

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "nearmost/options.h"
+#include "simd/distances.h"
 
 namespace nearmost {
 
@@ -18,8 +20,9 @@ class Codec {
 
   std::size_t dimension() const { return dimension_; }
   std::size_t row_bytes() const { return row_bytes_; }
-  // Whether stored rows are FP32 values, which can be scored where they lie.
-  virtual bool is_plain() const { return false; }
+  // Set if stored rows can be scored where they lie.
+  virtual std::optional<simd::Element> element() const { return std::nullopt; }
+  bool is_plain() const { return element() == simd::Element::fp32; }
 
   // The caller has checked that the values fit the encoding.
   virtual void encode(const float* vector, std::byte* row) const = 0;

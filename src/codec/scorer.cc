@@ -27,8 +27,8 @@ simd::RowPointers decode(const Codec& codec, simd::RowPointers rows, std::size_t
 }  // namespace
 
 void Scorer::score(const Query& query, simd::RowPointers rows, float* distances) const {
-  if (codec->is_plain()) {
-    score_floats(metric, query, rows, distances);
+  if (const auto element = codec->element()) {
+    score_floats(metric, query, rows, distances, *element);
     return;
   }
   for (std::size_t first = 0; first < rows.size(); first += kGroup) {

@@ -29,7 +29,7 @@ class Orderer {
   }
 
  private:
-  using Measure = void (*)(std::span<const float>, simd::RowPointers, float*);
+  using Measure = decltype(&simd::dot_products);
 
   // Brings the `count` rows that measure least to the front, in order.
   void bring_forward(std::span<std::uint32_t> some, std::size_t count, Measure measure,
@@ -38,7 +38,7 @@ class Orderer {
     for (const std::uint32_t row : some) {
       pointers_.push_back(reinterpret_cast<const std::byte*>(rows_.row(row)));
     }
-    measure(from, pointers_, at_least(values_, some.size()));
+    measure(from, pointers_, at_least(values_, some.size()), simd::Element::fp32);
     ranked_.clear();
     for (std::size_t i = 0; i < some.size(); ++i) ranked_.emplace_back(values_[i], some[i]);
     std::partial_sort(ranked_.begin(), ranked_.begin() + count, ranked_.end());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <vector>
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
@@ -39,26 +40,32 @@ Products products_in_double(std::span<const float> query, const std::byte* row) 
   return std::min(std::max(distance, 0.0F), 4.0F);
 }
 
-float distance_in_double(Metric metric, std::span<const float> query, const std::byte* row) {
+float distance_in_double(Metric metric, std::span<const float> query, const std::byte* row,
+                         simd::Element element) {
+  std::vector<float> widened(element == simd::Element::fp16 ? query.size() : 0);
+  if (!widened.empty()) {
+    simd::widen_halves(row, widened);
+    row = std::as_bytes(std::span(widened)).data();
+  }
   const Products sums = products_in_double(query, row);
   if (sums.query_norm != 0 && sums.row_norm != 0) return distance_of(metric, sums);
   if (metric == Metric::cosine) return 1;
   return sums.query_norm == sums.row_norm ? 0 : 2;
 }
 
-void sum_rows(Metric metric, const Query& query, simd::RowPointers rows, float* sums,
-              float* norms) {
+void sum_rows(Metric metric, const Query& query, simd::RowPointers rows, float* sums, float* norms,
+              simd::Element element = simd::Element::fp32) {
   if (metric == Metric::l2) {
-    simd::squared_distances(query.values, rows, sums);
+    simd::squared_distances(query.values, rows, sums, element);
   } else if (metric == Metric::inner_product) {
-    simd::dot_products(query.values, rows, sums);
+    simd::dot_products(query.values, rows, sums, element);
   } else {
-    simd::dots_and_squared_norms(query.values, rows, sums, norms);
+    simd::dots_and_squared_norms(query.values, rows, sums, norms, element);
   }
 }
 
 void sums_to_distances(Metric metric, const Query& query, simd::RowPointers rows, float* sums,
-                       const float* norms) {
+                       const float* norms, simd::Element element = simd::Element::fp32) {
   if (metric == Metric::inner_product) {
     // Subtracting, unlike negating, never gives -0.
     for (std::size_t i = 0; i < rows.size(); ++i) sums[i] = 0 - sums[i];
@@ -71,7 +78,7 @@ void sums_to_distances(Metric metric, const Query& query, simd::RowPointers rows
     for (std::size_t i = 0; i < rows.size(); ++i) odd |= is_ordinary(norms[i]) ? 0 : 1;
     for (std::size_t i = 0; odd != 0 && i < rows.size(); ++i) {
       if (!is_ordinary(query.squared_norm) || !is_ordinary(norms[i]))
-        sums[i] = distance_in_double(metric, query.values, rows[i]);
+        sums[i] = distance_in_double(metric, query.values, rows[i], element);
     }
   }
   if (!simd::all_below({sums, rows.size()}, kInfinity)) {
@@ -87,12 +94,13 @@ std::string_view to_string(Metric metric) {
   return kNames.at(static_cast<std::size_t>(metric));
 }
 
-void score_floats(Metric metric, const Query& query, simd::RowPointers rows, float* distances) {
+void score_floats(Metric metric, const Query& query, simd::RowPointers rows, float* distances,
+                  simd::Element element) {
   std::array<float, kMostRowsTogether> norms;
   for (std::size_t first = 0; first < rows.size(); first += norms.size()) {
     const auto run = rows.subspan(first, std::min(norms.size(), rows.size() - first));
-    sum_rows(metric, query, run, distances + first, norms.data());
-    sums_to_distances(metric, query, run, distances + first, norms.data());
+    sum_rows(metric, query, run, distances + first, norms.data(), element);
+    sums_to_distances(metric, query, run, distances + first, norms.data(), element);
   }
 }
 

@@ -32,8 +32,9 @@ constexpr bool is_ordinary(float squared_norm) {
   return squared_norm > 1e-25F && squared_norm < 1e30F;
 }
 
-// The distances to FP32 rows: the one definition of each metric. Fails if one is not finite.
-void score_floats(Metric metric, const Query& query, simd::RowPointers rows, float* distances);
+// The distances to rows of floats: the one definition of each metric. Fails if one is not finite.
+void score_floats(Metric metric, const Query& query, simd::RowPointers rows, float* distances,
+                  simd::Element element = simd::Element::fp32);
 
 struct QueryList {
   std::size_t count = 0;
@@ -42,7 +43,7 @@ struct QueryList {
 using TakeDistances = FunctionRef<void(std::size_t query, const float* distances)>;
 inline constexpr std::size_t kMostRowsTogether = 320;
 
-// The same distances, quicker for several queries, to at most that many rows.
+// The same distances, quicker for several queries, to at most that many FP32 rows.
 void score_floats(Metric metric, const QueryList& queries, simd::RowPointers rows,
                   TakeDistances take);
 

@@ -124,7 +124,8 @@ void ProductPart::score(Binding& binding, std::span<const std::uint32_t> rows,
   const std::span<const float> residual(binding.residual.data(), dimension);
   const auto vectors = std::span(pointers).first(rows.size());
   const float weight = space_->weight();
-  (weight == 0 ? simd::dot_products : simd::squared_distances)(residual, vectors, distances);
+  (weight == 0 ? simd::dot_products : simd::squared_distances)(residual, vectors, distances,
+                                                               simd::Element::fp32);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     distances[i] = weight == 0 ? binding.term - distances[i] : weight * distances[i];
   }

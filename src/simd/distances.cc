@@ -1,6 +1,8 @@
 #include "simd/distances.h"
 
 #include <algorithm>
+#include <cstring>
+#include <type_traits>
 
 #include "base/memory.h"
 #include "simd/targets.h"
@@ -36,13 +38,32 @@ HWY_INLINE void accumulate(Floats query, Floats row, Sums& sums) {
   }
 }
 
+using Half = hwy::float16_t;
+
+template <class Value>
+HWY_INLINE Floats load_at(const void* values, std::size_t first) {
+  const std::byte* from = static_cast<const std::byte*>(values) + sizeof(Value) * first;
+  if constexpr (std::is_same_v<Value, Half>) {
+    return hn::PromoteTo(F32(),
+                         hn::LoadU(hn::Rebind<Half, F32>(), reinterpret_cast<const Half*>(from)));
+  } else {
+    return load_floats(from);
+  }
+}
+
 // The last `rest` values of a row, with zeros in the other lanes.
+template <class Value>
 HWY_INLINE Floats load_tail(const void* row, std::size_t dimension, std::size_t rest) {
-  const auto* bytes = static_cast<const std::byte*>(row);
   if (dimension >= kLanes) {
     return hn::IfThenZeroElse(hn::FirstN(F32(), kLanes - rest),
-                              load_floats(bytes + 4 * (dimension - kLanes)));
+                              load_at<Value>(row, dimension - kLanes));
   }
+  if constexpr (std::is_same_v<Value, Half>) {
+    std::array<std::uint16_t, kLanes> padded{};
+    std::memcpy(padded.data(), row, sizeof(Half) * dimension);
+    return load_at<Half>(padded.data(), 0);
+  }
+  const auto* bytes = static_cast<const std::byte*>(row);
   Floats values = hn::Zero(F32());
   for (std::size_t i = dimension; i-- > 0;) {
     values = hn::IfThenElse(hn::FirstN(F32(), i + 1), hn::Set(F32(), load<float>(bytes + 4 * i)),
@@ -52,23 +73,26 @@ HWY_INLINE Floats load_tail(const void* row, std::size_t dimension, std::size_t 
 }
 
 // Some queries against some rows. Each pair has sums of its own, which no other pair affects.
-template <Sum kSum, std::size_t kQueries, std::size_t kRows>
+template <Sum kSum, class Value, std::size_t kQueries, std::size_t kRows>
 struct Tile {
   const float* const* queries;
   std::size_t dimension;
   const std::byte* const* rows;
 
-  template <class Load>
-  HWY_INLINE void add(Sums (&sums)[kQueries * kRows], const Load& load_from) const {
+  HWY_INLINE void add_at(std::size_t j, Sums (&sums)[kQueries * kRows]) const {
     NEARMOST_UNROLL
     for (std::size_t i = 0; i < kQueries * kRows; ++i) {
-      accumulate<kSum>(load_from(queries[i / kRows]), load_from(rows[i % kRows]), sums[i]);
+      accumulate<kSum>(load_at<float>(queries[i / kRows], j), load_at<Value>(rows[i % kRows], j),
+                       sums[i]);
     }
   }
 
-  HWY_INLINE void add_at(std::size_t j, Sums (&sums)[kQueries * kRows]) const {
-    add(sums, [j](const void* values)
-                  HWY_ATTR { return load_floats(static_cast<const std::byte*>(values) + 4 * j); });
+  HWY_INLINE void add_tail(std::size_t rest, Sums (&sums)[kQueries * kRows]) const {
+    NEARMOST_UNROLL
+    for (std::size_t i = 0; i < kQueries * kRows; ++i) {
+      accumulate<kSum>(load_tail<float>(queries[i / kRows], dimension, rest),
+                       load_tail<Value>(rows[i % kRows], dimension, rest), sums[i]);
+    }
   }
 
   // Rows are often scattered, so a lone query fetches those `ahead` as it goes.
@@ -80,7 +104,8 @@ struct Tile {
     std::size_t j = 0;
     for (; j + 2 * kLanes <= dimension; j += 2 * kLanes) {
       NEARMOST_UNROLL
-      for (std::size_t r = 0; r != kFetched; ++r) prefetch(ahead[r] + 4 * j, 2 * kVectorBytes);
+      for (std::size_t r = 0; r != kFetched; ++r)
+        prefetch(ahead[r] + sizeof(Value) * j, 2 * kLanes * sizeof(Value));
       add_at(j, even);
       add_at(j + kLanes, odd);
     }
@@ -88,13 +113,10 @@ struct Tile {
       add_at(j, even);
       j += kLanes;
     }
-    if (j < dimension) {
-      add(odd,
-          [&](const void* values) HWY_ATTR { return load_tail(values, dimension, dimension - j); });
-    }
+    if (j < dimension) add_tail(dimension - j, odd);
     NEARMOST_UNROLL
     for (std::size_t i = 0; i < kQueries * kRows; ++i) {
-      if constexpr (kQueries == 1) prefetch(ahead[i] + 4 * dimension - 1);
+      if constexpr (kQueries == 1) prefetch(ahead[i] + sizeof(Value) * dimension - 1);
       out[i / kRows * stride + i % kRows] = sum_of(hn::Add(even[i].main, odd[i].main));
       if constexpr (kSum == Sum::dot_and_norm)
         norms[i] = sum_of(hn::Add(even[i].norm, odd[i].norm));
@@ -102,53 +124,60 @@ struct Tile {
   }
 };
 
-template <Sum kSum, std::size_t kQueries, std::size_t kRows>
+template <Sum kSum, class Value, std::size_t kQueries, std::size_t kRows>
 HWY_INLINE void score_tiles(const float* const* queries, std::size_t dimension, RowPointers rows,
                             float* out, float* norms) {
   const std::size_t count = rows.size();
   std::size_t i = 0;
   for (; i + kRows <= count; i += kRows) {
     const std::size_t ahead = std::min(i + kRows, count - kRows);
-    Tile<kSum, kQueries, kRows>{queries, dimension, &rows[i]}.score(&rows[ahead], out + i, count,
-                                                                    norms + i);
+    Tile<kSum, Value, kQueries, kRows>{queries, dimension, &rows[i]}.score(&rows[ahead], out + i,
+                                                                           count, norms + i);
   }
   for (; i < count; ++i) {
     const std::size_t ahead = std::min(i + 1, count - 1);
-    Tile<kSum, kQueries, 1>{queries, dimension, &rows[i]}.score(&rows[ahead], out + i, count,
-                                                                norms + i);
+    Tile<kSum, Value, kQueries, 1>{queries, dimension, &rows[i]}.score(&rows[ahead], out + i, count,
+                                                                       norms + i);
   }
 }
 
-template <Sum kSum>
+template <Sum kSum, class Value>
 void score_rows(std::span<const float> query, RowPointers rows, float* out, float* norms) {
   // As many rows as have registers for their sums.
   constexpr std::size_t kGroup = kSum == Sum::dot_and_norm ? 3 : 4;
   for (const std::byte* row : rows.first(std::min(rows.size(), kGroup))) {
-    prefetch(row, std::min<std::size_t>(query.size_bytes(), 512));
+    prefetch(row, std::min<std::size_t>(query.size() * sizeof(Value), 512));
   }
   const float* values = query.data();
-  score_tiles<kSum, 1, kGroup>(&values, query.size(), rows, out, norms);
+  score_tiles<kSum, Value, 1, kGroup>(&values, query.size(), rows, out, norms);
+}
+
+template <Sum kSum>
+constexpr auto scorer_for(Element element) {
+  return element == Element::fp16 ? score_rows<kSum, Half> : score_rows<kSum, float>;
 }
 
 template <Sum kSum>
 void score_for_group(const QueryGroup& group, RowPointers rows, float* out) {
   constexpr std::size_t kRows = HWY_TARGET == HWY_AVX2 ? 2 : 4;
-  score_tiles<kSum, QueryGroup::kSize, kRows>(group.values.data(), group.dimension, rows, out, out);
+  score_tiles<kSum, float, QueryGroup::kSize, kRows>(group.values.data(), group.dimension, rows,
+                                                     out, out);
 }
 
 }  // namespace
 
-void squared_distances(std::span<const float> query, RowPointers rows, float* out) {
-  score_rows<Sum::squared_distance>(query, rows, out, out);
+void squared_distances(std::span<const float> query, RowPointers rows, float* out,
+                       Element element) {
+  scorer_for<Sum::squared_distance>(element)(query, rows, out, out);
 }
 
-void dot_products(std::span<const float> query, RowPointers rows, float* out) {
-  score_rows<Sum::dot>(query, rows, out, out);
+void dot_products(std::span<const float> query, RowPointers rows, float* out, Element element) {
+  scorer_for<Sum::dot>(element)(query, rows, out, out);
 }
 
 void dots_and_squared_norms(std::span<const float> query, RowPointers rows, float* dots,
-                            float* norms) {
-  score_rows<Sum::dot_and_norm>(query, rows, dots, norms);
+                            float* norms, Element element) {
+  scorer_for<Sum::dot_and_norm>(element)(query, rows, dots, norms);
 }
 
 void squared_distances_of_group(const QueryGroup& group, RowPointers rows, float* out) {
@@ -166,19 +195,20 @@ HWY_AFTER_NAMESPACE();
 namespace nearmost::simd {
 
 HWY_EXPORT(squared_distances);
-void squared_distances(std::span<const float> query, RowPointers rows, float* out) {
-  HWY_DYNAMIC_DISPATCH(squared_distances)(query, rows, out);
+void squared_distances(std::span<const float> query, RowPointers rows, float* out,
+                       Element element) {
+  HWY_DYNAMIC_DISPATCH(squared_distances)(query, rows, out, element);
 }
 
 HWY_EXPORT(dot_products);
-void dot_products(std::span<const float> query, RowPointers rows, float* out) {
-  HWY_DYNAMIC_DISPATCH(dot_products)(query, rows, out);
+void dot_products(std::span<const float> query, RowPointers rows, float* out, Element element) {
+  HWY_DYNAMIC_DISPATCH(dot_products)(query, rows, out, element);
 }
 
 HWY_EXPORT(dots_and_squared_norms);
 void dots_and_squared_norms(std::span<const float> query, RowPointers rows, float* dots,
-                            float* norms) {
-  HWY_DYNAMIC_DISPATCH(dots_and_squared_norms)(query, rows, dots, norms);
+                            float* norms, Element element) {
+  HWY_DYNAMIC_DISPATCH(dots_and_squared_norms)(query, rows, dots, norms, element);
 }
 
 HWY_EXPORT(squared_distances_of_group);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 // FP32 sums of queries against rows at any address. A result doesn't depend on what else
@@ -10,10 +11,15 @@ namespace nearmost::simd {
 
 using RowPointers = std::span<const std::byte* const>;
 
-void squared_distances(std::span<const float> query, RowPointers rows, float* out);
-void dot_products(std::span<const float> query, RowPointers rows, float* out);
+// What a row holds. Halves give the sums of the floats that they equal.
+enum class Element : std::uint8_t { fp32, fp16 };
+
+void squared_distances(std::span<const float> query, RowPointers rows, float* out,
+                       Element element = Element::fp32);
+void dot_products(std::span<const float> query, RowPointers rows, float* out,
+                  Element element = Element::fp32);
 void dots_and_squared_norms(std::span<const float> query, RowPointers rows, float* dots,
-                            float* norms);
+                            float* norms, Element element = Element::fp32);
 
 // Queries that share each load of a row.
 struct QueryGroup {

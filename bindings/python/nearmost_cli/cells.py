@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import nearmost as nm
+from nearmost import _core
 from nearmost_cli.messages import Failure, quoted
 
 # A spreadsheet would run a formula, and reading would lose spaces and take "" for NULL.
@@ -29,10 +30,7 @@ def unguarded(cell: str) -> str:
 
 def shortest(values: Any) -> Any:
     """Float32 values as the Python floats that print with the fewest digits."""
-    exact = np.asarray(values, np.float32)
-    short = exact.astype(str).astype(np.float64)
-    # Rounding to a double on the way back moves a rare value to its neighbour.
-    return np.where(short.astype(np.float32) == exact, short, exact).tolist()
+    return np.reshape(_core.shortest(values), np.shape(values)).tolist()
 
 
 def to_json(value: Any, field: nm.Field) -> Any:

@@ -4,8 +4,10 @@ import csv
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, TextIO
 
+from nearmost._core import number_lines, shortest
 from nearmost_cli.cells import guarded
 from nearmost_cli.messages import printable
 
@@ -25,18 +27,20 @@ def print_rows(columns: Sequence[str], rows: Rows, format: str | None) -> None:
 
 
 def print_numbers(
-    columns: Sequence[str], rows: Iterable[tuple[float, ...]], format: str | None
+    columns: Sequence[str], chunks: Iterable[tuple[Any, Any]], format: str | None
 ) -> None:
-    """As print_rows, and quicker: finite numbers need no quoting, so a template does."""
-    templates = {
-        "jsonl": "{" + ", ".join(f"{_as_json(name)}: %r" for name in columns) + "}\n",
-        "csv": ",".join(["%r"] * len(columns)) + "\r\n",
-    }
-    if template := templates.get(chosen_format(format)):
+    """As print_rows, and quicker. A chunk is rows of integers, and a float32 to end each."""
+    first, *names = map(_as_json, columns)
+    pieces = {
+        "jsonl": [f"{{{first}: ", *(f", {name}: " for name in names), "}\n"],
+        "csv": ["", *[","] * len(names), "\r\n"],
+    }.get(chosen_format(format))
+    if pieces:
         print_rows(columns, [], format)
-        sys.stdout.writelines(map(template.__mod__, rows))
+        sys.stdout.writelines(number_lines(pieces, whole.ravel(), last) for whole, last in chunks)
     else:
-        print_rows(columns, rows, format)
+        rows = (zip(*whole.T.tolist(), shortest(last), strict=True) for whole, last in chunks)
+        print_rows(columns, chain.from_iterable(rows), format)
 
 
 def write_jsonl(columns: Sequence[str], rows: Rows, file: TextIO) -> None:

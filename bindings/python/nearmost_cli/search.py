@@ -40,10 +40,9 @@ def search_options(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name, value in named.items() if value is not None} | dict(arguments.set)
 
 
-def _hits(result: nm.SearchResult) -> Iterator[tuple[float, ...]]:
+def _hits(result: nm.SearchResult) -> Iterator[tuple[Any, Any]]:
     together = 1 + 50_000 // result.ids.shape[1]
     for first in range(0, len(result.ids), together):
         ids, distances = (each[first : first + together] for each in result)
         queries, ranks = filled = np.nonzero(distances != NO_DISTANCE)
-        numbers = (each.tolist() for each in (first + queries, 1 + ranks, ids[filled]))
-        yield from zip(*numbers, cells.shortest(distances[filled]), strict=True)
+        yield np.column_stack((first + queries, 1 + ranks, ids[filled])), distances[filled]

@@ -5,6 +5,7 @@
 namespace nearmost::python {
 
 void bind_collection(nanobind::module_& module);
+void bind_decimals(nanobind::module_& module);
 void bind_index(nanobind::module_& module);
 void bind_writer(nanobind::module_& module);
 

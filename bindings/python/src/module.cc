@@ -32,6 +32,7 @@ void bind(nb::module_& module) {
   bind_index(module);
   bind_writer(module);
   bind_collection(module);
+  bind_decimals(module);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/memory.h"
+#include "codec/half.h"
 #include "simd/distances.h"
 #include "simd/elementwise.h"
 #include "simd/quantize.h"
@@ -60,6 +61,28 @@ TEST(Distances, MatchDoubleSumsAndDoNotDependOnGroupingOrAlignment) {
       simd::squared_distances(query, {&pointers[r], 1}, &alone);
       EXPECT_EQ(alone, got[0][r]);
     }
+  });
+}
+
+TEST(Distances, ToHalvesEqualThoseToTheirFloats) {
+  on_each_target_and_size([](std::size_t size) {
+    constexpr std::size_t kRows = 11;
+    const auto query = gaussians(size, 1);
+    auto floats = gaussians(kRows * size, 2);
+    std::vector<std::uint16_t> halves(floats.size());
+    std::ranges::transform(floats, halves.begin(), to_half);
+    std::ranges::transform(halves, floats.begin(), from_half);
+    const auto sums_of = [&](const auto& values, simd::Element element) {
+      std::array<const std::byte*, kRows> rows{};
+      for (std::size_t r = 0; r < kRows; ++r)
+        rows[r] = reinterpret_cast<const std::byte*>(&values[r * size]);
+      std::array<std::array<float, kRows>, 4> sums{};
+      simd::squared_distances(query, rows, sums[0].data(), element);
+      simd::dot_products(query, rows, sums[1].data(), element);
+      simd::dots_and_squared_norms(query, rows, sums[2].data(), sums[3].data(), element);
+      return sums;
+    };
+    EXPECT_EQ(sums_of(halves, simd::Element::fp16), sums_of(floats, simd::Element::fp32));
   });
 }
 
