@@ -6,7 +6,7 @@ from bench.cache import read_note, write_note
 from bench.contestants import Contestant
 from bench.contestants.faiss import FaissHnsw, FaissHnswSq8
 from bench.contestants.hnswlib import Hnswlib
-from bench.contestants.nearmost import OUR_GRAPHS, our_graphs
+from bench.contestants.nearmost import OUR_GRAPHS, Nearmost, our_graphs
 from bench.contestants.symphonyqg import SymphonyQg
 from bench.contestants.usearch import Usearch
 from bench.contestants.zvec import ZvecHnsw
@@ -30,6 +30,10 @@ LADDERS: dict[str, list[Contestant]] = {
     "hnswlib": [Hnswlib("hnswlib", *step) for step in _HNSW_STEPS],
     "usearch": [Usearch("usearch", *step) for step in _HNSW_STEPS],
 }
+CHEAPEST = "nearmost-cheapest"
+OUR_LADDER: list[Contestant] = [
+    Nearmost(CHEAPEST, "hnsw", {"m": m, "ef_construction": beam}) for m, beam in _HNSW_STEPS
+]
 
 
 def measure(source: str, options: Options) -> SetResults:
@@ -42,23 +46,23 @@ def measure(source: str, options: Options) -> SetResults:
                     entrant.figures["two_threads"] = entrant.build(threads=2)
                 entrant.figures["build"] = entrant.build()
                 entrant.figures["reach"] = _reach(entrant)
-    peers = {
+    cheapest = {
         name: _cheapest(ladder, data, options)
-        for name, ladder in LADDERS.items()
+        for name, ladder in {CHEAPEST: OUR_LADDER, **LADDERS}.items()
         if options.wants(name)
     }
-    return results_of(entrants) | peers
+    return results_of(entrants) | cheapest
 
 
 def _cheapest(ladder: list[Contestant], data: DenseSet, options: Options) -> Figures:
-    """Climbs the ladder. Steps that fell short before are not built again."""
+    """Climbs the ladder. A peer's steps that fell short before are not built again."""
     for contestant in ladder:
         entrant = Entrant(contestant, data)
-        known = read_note(entrant.folder, "reach")
+        known = None if contestant.is_ours else read_note(entrant.folder, "reach")
         if known and known["recall"] < RECALL:
             continue
         with entrant.attempt():
-            if options.cached_only and not known:
+            if options.cached_only and not known and not contestant.is_ours:
                 raise LookupError("its cheapest build is not known, and --cached-only was given")
             if not (known and options.prepare):
                 entrant.figures["build"] = entrant.build()
@@ -86,7 +90,7 @@ def _target_table(results: Results) -> str:
         seconds = {name: dig(contestants, name, "build", "build_seconds") for name in contestants}
         peers = [name for name in LADDERS if seconds.get(name) and "error" not in contestants[name]]
         fastest = least(seconds[name] for name in peers)
-        for ours in OUR_GRAPHS:
+        for ours in (*OUR_GRAPHS, CHEAPEST):
             one = dig(contestants, ours, "one_thread", "build_seconds")
             two = dig(contestants, ours, "two_threads", "build_seconds") or seconds.get(ours)
             rows.append(

@@ -1,7 +1,7 @@
 """Our best index against the best index of any peer, at equal recall."""
 
 from bench.contestants import Contestant
-from bench.contestants.nearmost import our_graphs
+from bench.contestants.nearmost import Nearmost, our_graphs
 from bench.curves import EF_LADDER, RECALL_TARGETS
 from bench.data.dense import load_dense
 from bench.plots import best_qps
@@ -19,6 +19,7 @@ _LIST_CONTESTANTS = ("nearmost", "rabitqlib", "scann")
 def measure(source: str, options: Options) -> SetResults:
     data = load_dense(source)
     graphs: list[Contestant] = [*our_graphs(options.build_options)]
+    graphs.append(Nearmost("nearmost-fp16", "vamana", {"dtype": "fp16", **options.build_options}))
     graphs += [peer for peer in graph.PEERS if peer.name.startswith(_GRAPH_PEERS)]
     lists = compressed.groups_for(data, options)
     groups = [([each], EF_LADDER) for each in graphs] + [

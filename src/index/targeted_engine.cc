@@ -107,10 +107,11 @@ class TargetedEngine final : public Engine {
     return effort;
   }
 
-  // The rules under a filter that allows this share of the rows. It may widen `effort` too.
-  TargetRules allow_for_filter(double share, std::size_t k, double target, Effort& effort) const {
+  // What `effort` becomes under a filter that allows this share of the rows, and its rules.
+  std::pair<Effort, TargetRules> under_filter(double share, std::size_t k, double target,
+                                              Effort effort) const {
     const auto rules_now = [&] { return effort.rules(*inner_, k, curves_.remoteness); };
-    if (share == 0 || share == 1) return rules_now();
+    if (share == 0 || share == 1) return {effort, rules_now()};
     // The allowed rows' first k lie among the first k / share of all the rows, on average. Those
     // that lie deeper lose more than the shallower ones gain, and few results vary the most.
     const double depth = 1 + (1.3 + 0.9 / static_cast<double>(k)) * (1 / share - 1);
@@ -134,7 +135,7 @@ class TargetedEngine final : public Engine {
                           ? std::min(std::pow(share, -0.2), 4.0)
                           : std::clamp(std::pow(share, -0.4), std::min(2.0, 1 / share), 4.0);
     }
-    return rules;
+    return {effort, rules};
   }
 
   // For a target that no measured effort reaches. Gives nothing where a scan is the way.
@@ -182,8 +183,8 @@ class TargetedEngine final : public Engine {
     if (!effort) effort = last_resort(options, target);
     const bool asked_to_refine = options.refine;
     if (effort) {
-      const TargetRules rules = allow_for_filter(share, options.k, target, *effort);
-      effort->apply(*inner_, options);
+      const auto [widened, rules] = under_filter(share, options.k, target, *effort);
+      widened.apply(*inner_, options);
       for (QueryState* state : queries) {
         state->rules = rules;
         state->stats.calibration = curves_.source;

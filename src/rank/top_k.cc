@@ -1,8 +1,8 @@
 #include "rank/top_k.h"
 
 #include <cmath>
-#include <utility>
 
+#include "base/buckets.h"
 #include "base/scratch.h"
 
 namespace nearmost {
@@ -47,16 +47,14 @@ std::span<const Hit> TopK::sort() {
   }
   const std::size_t buckets = 2 * count;
   const double scale = static_cast<double>(buckets - 1) / (double{greatest} - least);
-  const auto bucket_of = [&](const Hit& hit) {
-    return static_cast<std::uint32_t>((double{hit.distance} - least) * scale);
-  };
   const Scratch<Dealing> work;
+  const auto bucket_of = [&](std::size_t i) {
+    return static_cast<std::uint32_t>((double{work->hits[i].distance} - least) * scale);
+  };
   work->hits.assign(hits_.begin(), hits_.end());
   work->ends.assign(buckets, 0);
-  for (const Hit& hit : hits_) ++work->ends[bucket_of(hit)];
-  std::uint32_t total = 0;
-  for (std::uint32_t& end : work->ends) total += std::exchange(end, total);
-  for (const Hit& hit : work->hits) hits_[work->ends[bucket_of(hit)]++] = hit;
+  sort_by_counting(count, work->ends, bucket_of,
+                   [&](std::size_t i, std::uint32_t place) { hits_[place] = work->hits[i]; });
   std::uint32_t begin = 0;
   for (const std::uint32_t end : work->ends) {
     if (end - begin > kFewHits) std::sort(hits_.begin() + begin, hits_.begin() + end);

@@ -54,6 +54,27 @@ def test_flush_builds_only_for_new_segments(tmp_path):
         assert (stats["document_count"], stats["deleted_documents"]) == (2500, 10)
 
 
+def test_a_load_that_overflows_the_log_is_flushed_into_one_segment(tmp_path):
+    fields = {"v": nm.Dense(4096, "l2", index="ivf", nlist=4, n_iterations=1)}
+    vectors = np.tile(gaussian(5000, 8), 512)
+
+    def load(books, first_key):
+        for first in range(0, len(vectors), 500):
+            keys = range(first_key + first, first_key + first + 500)
+            books.insert({"key": keys, "v": vectors[first : first + 500]})
+        books.flush()
+
+    with nm.Collection.create(tmp_path, fields, key="int64", background=False) as books:
+        load(books, 0)
+        first_files = {*tmp_path.glob("*.index"), *tmp_path.glob("*.docs")}
+        load(books, 5000)
+        assert all(path.exists() for path in first_files)
+        assert books.stats()["immutable_segments"] == 2
+    with nm.Collection.open(tmp_path) as books:
+        assert (len(books), books.stats()["index_completeness"]) == (10_000, {"v": 1})
+        assert list(books.query("v", vectors[4999], k=2).keys) == [4999, 9999]
+
+
 def test_a_segments_index_is_the_file_that_a_user_would_build(tmp_path):
     vectors = clustered(3000, 8)
     with create(tmp_path / "books", max_docs_per_segment=5000) as books:
