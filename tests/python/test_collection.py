@@ -112,6 +112,15 @@ def test_bad_settings_are_rejected(tmp_path, settings):
         nm.Collection.create(tmp_path, {"a": nm.Scalar("bool")}, **settings)
 
 
+def test_field_names_and_keys_are_compared_byte_for_byte(tmp_path):
+    keys = ["\u00e9", "e\u0301", "\u00c9"]
+    with nm.Collection.create(
+        tmp_path, {"a": nm.Scalar("int32"), "A": nm.Scalar("int32")}
+    ) as books:
+        books.insert({"key": keys, "a": [1, 2, 3], "A": [3, 2, 1]})
+        assert [books.query(filter=f"{name} = 1").keys for name in "aA"] == [keys[:1], keys[2:]]
+
+
 def test_a_batch_is_applied_in_order_and_each_failure_is_its_own(books):
     documents = [
         book("a"),

@@ -145,6 +145,19 @@ def test_an_unusable_index_is_rebuilt_at_open(tmp_path, kind, harm, read_only):
             books.verify()
 
 
+def test_an_index_of_earlier_parameters_is_never_searched(tmp_path):
+    with create(tmp_path, 20) as books:
+        books.flush()
+        (earlier,) = (path.read_bytes() for path in tmp_path.glob("*.index"))
+        books.create_index("v", "hnsw", metric="cosine")
+        expected = books.query("v", np.ones(8))
+    (current,) = tmp_path.glob("*.index")
+    current.write_bytes(earlier)
+    with nm.Collection.open(tmp_path) as books:
+        assert books.stats()["rebuilt_indexes"] == 1
+        assert books.query("v", np.ones(8)) == expected
+
+
 @pytest.mark.parametrize("kind", ["index", "invert"])
 def test_a_query_that_meets_a_bad_block_answers_from_the_documents(tmp_path, kind):
     with nm.Collection.create(tmp_path, FIELDS | {"v": nm.Dense(8, "l2")}, key="int64") as books:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -49,6 +50,33 @@ def test_segments_give_the_answer_of_one_index(tmp_path, metric):
             np.testing.assert_array_equal([hits.distances for hits in results], distances)
             assert books.query("v", queries[3], k=25) == results[3]
             books.optimize()
+
+
+DENSE_MATRIX = [
+    *(
+        ("fp32", index, quantize)
+        for index in ("flat", "hnsw", "ivf", "vamana", "diskann")
+        for quantize in ("fp32", "fp16", "int8", "int4")
+    ),
+    ("fp32", "ivf_rabitq", None),
+    *(("fp16", index, None) for index in ("flat", "hnsw", "ivf", "diskann")),
+    *(("int8", index, None) for index in ("flat", "hnsw", "ivf")),
+]
+
+
+@pytest.mark.parametrize(("dtype", "index", "quantize"), DENSE_MATRIX)
+def test_every_supported_combination_is_indexed_saved_and_searched(
+    tmp_path, dtype, index, quantize
+):
+    vectors, queries = np.round(4 * clustered(1200, 64)), np.round(4 * clustered(20, 64, seed=1))
+    options = {"dtype": dtype, "index": index} | ({"quantize": quantize} if quantize else {})
+    for metric in METRICS[:3] if index == "ivf_rabitq" else METRICS:
+        make(tmp_path / metric, vectors, [1200], metric, **options).close()
+        truth = true_distances(queries, vectors, metric)
+        with nm.Collection.open(tmp_path / metric) as books:
+            assert books.stats()["index_completeness"]["v"] == 1
+            assert recall(keys_of(books.query("v", queries)), truth) >= 0.88
+            assert recall(keys_of(books.query("v", queries, linear=True, refine=True)), truth) == 1
 
 
 def test_query_by_key_radius_and_listing(tmp_path):
@@ -232,6 +260,47 @@ def test_weighted_fusion_normalises_each_metric(pair):
     for key, l2, ip in ("c", 0, -1), ("b", 1, -2), ("a", 4, -3):
         wanted = 2 * (1 - 2 * math.atan(l2) / math.pi) - (0.5 - math.atan(ip) / math.pi)
         assert scores[key] == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize(("metric", "farthest"), [("cosine", 2), ("mips_l2", 4)])
+def test_weighted_fusion_scales_bounded_metrics_and_takes_sparse_products(
+    tmp_path, metric, farthest
+):
+    vectors = gaussian(3, 4)
+    fields = {"v": nm.Dense(4, metric), "s": nm.Sparse()}
+    with nm.Collection.create(tmp_path, fields, key="int64") as books:
+        books.insert([{"key": key, "v": vectors[key], "s": {1: key + 1}} for key in range(3)])
+        fused = books.multi_query(
+            [nm.Branch("v", vectors[0]), nm.Branch("s", {1: 1})], weights=[3, 1]
+        )
+    dense = 1 - true_distances(vectors[0], vectors, metric)[0] / farthest
+    wanted = 3 * dense + 0.5 + np.arctan([1, 2, 3]) / np.pi
+    assert {hit.key: hit.score for hit in fused} == pytest.approx(dict(enumerate(wanted)), rel=1e-5)
+
+
+@pytest.mark.parametrize(("k", "candidates"), [(10, 100), (150, 150)])
+def test_a_branch_gives_a_hundred_candidates_or_k(tmp_path, k, candidates):
+    sizes = []
+    with make(tmp_path, gaussian(200, 2)) as books:
+        branches = [nm.Branch("v", [0, 0]), nm.Branch("v", [1, 1], num_candidates=7)]
+        books.multi_query(branches, k=k, reranker=lambda found: sizes.extend(map(len, found)) or [])
+    assert sizes == [candidates, 7]
+
+
+def test_branches_see_one_state_while_another_thread_writes(pair):
+    def rewrite():
+        for _ in range(300):
+            pair.update({"key": "a", "x": [2]})
+
+    def check(branches):
+        assert len({frozenset(hit.doc_id for hit in hits) for hits in branches}) == 1
+        return []
+
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(rewrite)
+        while not writing.done():
+            pair.multi_query(BRANCHES, reranker=check)
+        writing.result()
 
 
 def test_a_reranker_runs_without_a_lock_and_is_checked(pair):

@@ -210,6 +210,13 @@ def test_cosine_centroids_have_the_one_length_that_makes_residuals_shortest():
     np.testing.assert_allclose(np.linalg.norm(centroids, axis=1), cosines.mean(), rtol=0.03)
 
 
+@pytest.mark.parametrize("kind", ["ivf_flat", "ivf_sq", "ivf_pq", "ivf_rq"])
+def test_every_row_that_shares_an_id_is_returned(kind):
+    rows, ids = gaussian(30, 8), np.arange(30) // 10
+    index = nm.build(rows, ids=ids, type=kind, metric="l2", nlist=1)
+    assert sorted(index.search(rows[0], k=30).ids) == list(ids)
+
+
 def test_opq_helps_where_the_variance_is_uneven():
     rows, queries = (gaussian(n, 32, seed=n) * 0.8 ** np.arange(32) for n in (5000, 200))
     plain, rotated = (

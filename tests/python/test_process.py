@@ -59,14 +59,28 @@ print(os.wait()[1])
     assert output_of(code, kind) == "0"
 
 
+def output_after_ctrl_c(code, *arguments):
+    """The line that follows "started"."""
+    with start(code, *arguments) as child:
+        watchdog = threading.Timer(20, child.kill)
+        watchdog.start()
+        assert child.stdout.readline() == "started\n"
+        time.sleep(1)
+        child.send_signal(signal.SIGINT)
+        line = child.stdout.readline()
+        watchdog.cancel()
+    return line.strip()
+
+
 @pytest.mark.parametrize(
     "work",
     [
         "nm.build(many, type='ivf_flat', metric='l2', nlist=30_000).save(sys.argv[1])",
         "nm.build(rows, type='hnsw', metric='l2', ef_construction=3000).save(sys.argv[1])",
+        "nm.build(rows, type='diskann', metric='l2', search_list_size=9000).save(sys.argv[1])",
         "index.search(many)",
     ],
-    ids=["ivf_flat", "hnsw", "search"],
+    ids=["ivf_flat", "hnsw", "diskann", "search"],
 )
 def test_ctrl_c_ends_long_work_and_leaves_handles_usable(work, tmp_path):
     code = f"""
@@ -77,15 +91,29 @@ try:
 except KeyboardInterrupt:
     print(index.search(rows[7]).ids[0], flush=True)
 """
-    with start(code, tmp_path / "index") as child:
-        watchdog = threading.Timer(20, child.kill)
-        watchdog.start()
-        assert child.stdout.readline() == "started\n"
-        time.sleep(1)
-        child.send_signal(signal.SIGINT)
-        assert child.stdout.readline() == "7\n"
-        watchdog.cancel()
+    assert output_after_ctrl_c(code, tmp_path / "index") == "7"
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("method", ["flush", "optimize"])
+def test_ctrl_c_ends_upkeep_and_leaves_the_collection_whole(method, tmp_path):
+    code = f"""
+field = nm.Dense(64, "l2", index="hnsw", ef_construction=3000)
+books = nm.Collection.create(sys.argv[1], {{"v": field}}, key="int64", background=False, threads=1)
+books.insert({{"key": range(len(rows)), "v": rows}})
+books.delete(0)
+try:
+    print("started", flush=True)
+    books.{method}()
+except KeyboardInterrupt:
+    books.delete(1)
+    print(books.query("v", rows[7]).keys[0], flush=True)
+"""
+    assert output_after_ctrl_c(code, tmp_path) == "7"
+    assert not list(tmp_path.glob("*.index"))
+    with nm.Collection.open(tmp_path, background=False) as books:
+        books.verify()
+        assert len(books) == 39_998
 
 
 def test_a_pinned_process_starts_no_threads_and_a_limit_holds():
