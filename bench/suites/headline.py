@@ -7,10 +7,11 @@ from bench.data.dense import load_dense
 from bench.plots import best_qps
 from bench.race import BATCH, ONE, Mode, race_groups
 from bench.suites import Options, Results, SetResults, Suite, compressed, graph
-from bench.tables import DASH, least, mean_ratio, number, ratio, table
+from bench.tables import DASH, divide, least, mean_ratio, number, ratio, table
 
 TARGETS = {ONE: 2, BATCH: 3}
 WORST_TARGET = 1.2
+DEFAULT = "nearmost-vamana"
 # The libraries that lead, or come close, in the graph or the compressed suite.
 _GRAPH_PEERS = ("symphonyqg-r", "zvec")
 _LIST_CONTESTANTS = ("nearmost", "rabitqlib", "scann")
@@ -39,19 +40,21 @@ def _best(contestants: SetResults, ours: bool, mode: Mode, recall: float) -> tup
 def tables(results: Results) -> list[str]:
     summary, details = [], []
     for mode, target in TARGETS.items():
-        rows, leads = [], []
+        rows, leads, default_leads = [], [], []
         for data, contestants in results.items():
             for recall in RECALL_TARGETS:
                 ours, our_name = _best(contestants, True, mode, recall)
                 theirs, their_name = _best(contestants, False, mode, recall)
                 leads.append(ours / theirs if theirs else None)
+                default_leads.append(divide(best_qps(contestants, DEFAULT, mode, recall), theirs))
                 sides = [our_name, number(ours), their_name, number(theirs)]
                 rows.append([data, f"{recall:.2f}", *sides, ratio(leads[-1], WORST_TARGET)])
         overall = [ratio(mean_ratio(leads), target), ratio(least(leads), WORST_TARGET)]
-        summary.append([mode.title, f"≥ {target}", *overall])
+        summary.append([mode.title, f"≥ {target}", *overall, ratio(mean_ratio(default_leads))])
         header = ["Set", "Recall", "Our best", "Queries a second", "Best peer", "Its", "Ratio"]
         details.append(table(mode.title.capitalize(), header, rows))
     header = ["Calls", "Target", "Geometric mean", f"Worst point (≥ {WORST_TARGET})"]
+    header.append("Mean of `vamana` with no options")
     return [table("Over all sets and recalls", header, summary), *details]
 
 

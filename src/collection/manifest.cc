@@ -1,48 +1,12 @@
 #include "collection/manifest.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "collection/manifest_json.h"
 #include "io/checksum.h"
 
 namespace nearmost {
-
-using Json = nlohmann::json;
-
-// The JSON library finds these by argument-dependent lookup.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexEntry, column, file, stamp)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SegmentEntry, number, sealed, log_bytes, rows, first_doc_id,
-                                   last_doc_id, indexes)
-
-void to_json(Json& json, const Type& type) { json = to_string(type); }
-void from_json(const Json& json, Type& type) { type = type_named(json.get<std::string>()); }
-void to_json(Json& json, const BuildOptions& options) { json = options.values; }
-void from_json(const Json& json, BuildOptions& options) { json.get_to(options.values); }
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, type, array, dimension, nullable, index)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, name, key, max_docs_per_segment, fields)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, collection_id, generation, next_file, next_doc_id,
-                                   schema, segments)
-
 namespace {
-
-// Destroying a Json that has children allocates, and aborts if that fails. This one empties its
-// value from the leaves up.
-struct Tree {
-  Json json;
-
-  ~Tree() { empty_out(json, 8); }
-
-  static void empty_out(Json& value, int depth) {
-    if (depth == 0) return;
-    if (auto* array = value.get_ptr<Json::array_t*>()) {
-      for (Json& child : *array) empty_out(child, depth - 1);
-    } else if (auto* object = value.get_ptr<Json::object_t*>()) {
-      for (auto& [name, child] : *object) empty_out(child, depth - 1);
-    }
-    value.clear();
-  }
-};
 
 std::string dead_section(const SegmentEntry& segment) {
   return fmt::format("{}.dead", segment.number);
@@ -97,7 +61,7 @@ Manifest Manifest::read(const Folder& folder, bool check_every_byte) {
   }
   Manifest manifest;
   try {
-    Tree{Json::parse(file->properties().at("manifest"))}.json.get_to(manifest);
+    manifest = manifest_from(file->properties().at("manifest"));
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
@@ -129,7 +93,7 @@ std::set<std::string> Manifest::file_names() const {
 
 void Manifest::prepare(const Folder& folder) const {
   ContainerContents contents;
-  contents.properties["manifest"] = Tree{*this}.json.dump();
+  contents.properties["manifest"] = json_of(*this);
   for (const SegmentEntry& segment : segments) {
     if (segment.dead.words.empty()) continue;
     contents.add(dead_section(segment), Column::of(segment.dead.words));
@@ -146,7 +110,7 @@ void Manifest::switch_over(const Folder& folder) {
   folder.sync();
 }
 
-std::uint64_t field_hash(const Field& field) { return checksum(bytes_in(Tree{field}.json.dump())); }
+std::uint64_t field_hash(const Field& field) { return checksum(bytes_in(json_of(field))); }
 
 std::string index_file_name(const Field& field, std::uint64_t number) {
   return file_name(number, field.is_vector() ? FileKind::index : FileKind::invert);
