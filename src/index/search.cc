@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::size_t kMostQueriesAtOnce = 4096;
 constexpr std::size_t kMostResultsAtOnce = std::size_t{1} << 22;
+// The states of a small batch are kept for the next, since making them costs as much as a short
+// scan.
+constexpr std::size_t kMostResultsToKeep = 4096;
 
 void check_range(std::string_view name, std::optional<std::int64_t> value, std::int64_t least,
                  std::int64_t most = INT64_MAX) {
@@ -115,7 +118,8 @@ void search_batches(const Queries& queries, const SearchOptions& options, const 
            count * k, count);
   }
   Scratch<QueryBatch> batch;
-  if (count > 1) batch.discard_after_use();
+  if (count > 1 && count * std::max<std::size_t>(k, 16) > kMostResultsToKeep)
+    batch.discard_after_use();
   job.begin("searching", count);
   const std::size_t together = std::min(kMostQueriesAtOnce, kMostResultsAtOnce / k);
   for (std::size_t first = 0; first < count; first += together) {

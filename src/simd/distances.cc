@@ -124,13 +124,14 @@ struct Tile {
   }
 };
 
+// `lead` is how many rows ahead a lone query fetches.
 template <Sum kSum, class Value, std::size_t kQueries, std::size_t kRows>
 HWY_INLINE void score_tiles(const float* const* queries, std::size_t dimension, RowPointers rows,
-                            float* out, float* norms) {
+                            std::size_t lead, float* out, float* norms) {
   const std::size_t count = rows.size();
   std::size_t i = 0;
   for (; i + kRows <= count; i += kRows) {
-    const std::size_t ahead = std::min(i + kRows, count - kRows);
+    const std::size_t ahead = std::min(i + lead, count - kRows);
     Tile<kSum, Value, kQueries, kRows>{queries, dimension, &rows[i]}.score(&rows[ahead], out + i,
                                                                            count, norms + i);
   }
@@ -144,12 +145,15 @@ HWY_INLINE void score_tiles(const float* const* queries, std::size_t dimension, 
 template <Sum kSum, class Value>
 void score_rows(std::span<const float> query, RowPointers rows, float* out, float* norms) {
   // As many rows as have registers for their sums.
-  constexpr std::size_t kGroup = kSum == Sum::dot_and_norm ? 3 : 4;
-  for (const std::byte* row : rows.first(std::min(rows.size(), kGroup))) {
-    prefetch(row, std::min<std::size_t>(query.size() * sizeof(Value), 512));
+  constexpr std::size_t kGroup = kSum == Sum::dot_and_norm && HWY_TARGET == HWY_AVX2 ? 3 : 4;
+  // Memory needs a few kilobytes of requests to stay busy.
+  const std::size_t row_bytes = query.size() * sizeof(Value);
+  const std::size_t lead = row_bytes <= 512 ? 3 * kGroup : row_bytes <= 1024 ? 2 * kGroup : kGroup;
+  for (const std::byte* row : rows.first(std::min(rows.size(), lead))) {
+    prefetch(row, std::min<std::size_t>(row_bytes, 512));
   }
   const float* values = query.data();
-  score_tiles<kSum, Value, 1, kGroup>(&values, query.size(), rows, out, norms);
+  score_tiles<kSum, Value, 1, kGroup>(&values, query.size(), rows, lead, out, norms);
 }
 
 template <Sum kSum>
@@ -161,7 +165,7 @@ template <Sum kSum>
 void score_for_group(const QueryGroup& group, RowPointers rows, float* out) {
   constexpr std::size_t kRows = HWY_TARGET == HWY_AVX2 ? 2 : 4;
   score_tiles<kSum, float, QueryGroup::kSize, kRows>(group.values.data(), group.dimension, rows,
-                                                     out, out);
+                                                     kRows, out, out);
 }
 
 }  // namespace
