@@ -159,8 +159,10 @@ void BoundedPart::bind_queries(QueryStates queries, const ScanFilter& filter,
   float* residual = at_least(work.residual, padded);
   std::int8_t* codes = at_least(work.codes, padded * queries.size());
   // The two streams that one query's pass begins with.
-  prefetch(copy_.blocks().data, 512);
-  prefetch(copy_.blocks().slice(std::min(copy_.blocks().count, kStretchBlocks) / 2, 0).data, 512);
+  constexpr std::size_t kFirstFetch = 3072;
+  prefetch(copy_.blocks().data, kFirstFetch);
+  prefetch(copy_.blocks().slice(std::min(copy_.blocks().count, kStretchBlocks) / 2, 0).data,
+           kFirstFetch);
   work.scanning.clear();
   bool skips = false;
   for (std::size_t i = 0; i < queries.size(); ++i) {

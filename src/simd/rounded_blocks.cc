@@ -17,7 +17,8 @@ namespace nearmost::simd::HWY_NAMESPACE {
 namespace {
 
 constexpr std::size_t kVectorsPerBlock = kBlockRows / kLanes;
-constexpr std::size_t kPrefetchDistance = 1024;
+// Memory needs a few kilobytes of requests in flight to reach its bandwidth.
+constexpr std::size_t kPrefetchDistance = 4096;
 
 // The same kVectors vectors of rows in each of kBlocks blocks, against kQueries queries. Unpacked
 // codes and broadcast words are each used several times, and the 16-bit sums stay in registers.
