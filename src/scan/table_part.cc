@@ -49,7 +49,7 @@ void TablePart::scan(QueryStates queries, const ScanFilter& filter) const {
     }
     if (work->eligible.empty()) return;
   }
-  prefetch(blocks_.data, 2048);
+  prefetch(blocks_.data, 3584);
   for (std::size_t i = 0; i < queries.size(); ++i) {
     QueryState& state = *queries[i];
     if (i + 2 < queries.size()) prefetch(queries[i + 2], sizeof(QueryState));
