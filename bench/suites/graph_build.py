@@ -110,12 +110,17 @@ def _target_table(results: Results) -> str:
     return table("Our builds", header, rows)
 
 
+def _described(settings: dict[str, Any]) -> str:
+    flat = {**settings, **settings.get("options", {}), "options": None}
+    return ", ".join(f"{key} {value}" for key, value in flat.items() if value)
+
+
 def _build_table(results: Results) -> str:
     rows = [
         [
             data,
             name,
-            ", ".join(f"{key} {value}" for key, value in figures["settings"].items() if value),
+            _described(figures["settings"]),
             number(figures["build"]["build_seconds"], 1),
             number(figures["build"]["save_seconds"], 1),
             megabytes(figures["build"]["peak_bytes"]),
