@@ -165,8 +165,8 @@ void GraphSearch::score(const GraphQuery& query, const RowFilter& filter, bool w
   const std::size_t count = work.candidates.size();
   // A filter leaves few candidates to judge the estimates by, and beside its cost a few more rows
   // are little. Neither holds if it barred only the odd node, as deletions do.
-  const bool is_plain_walk = query.state.stats.plan == Plan::graph &&
-                             10 * count > 9 * work.walker.beam().entries().size();
+  const bool is_plain_walk =
+      query.state.stats.plan == Plan::graph && 10 * count > 9 * work.walker.beam().entries().size();
   const std::size_t least = query.state.best.k() + (is_plain_walk ? 2 : 10);
   const std::size_t certain =
       query.scores_all ? count : std::max(least, query.state.stats.width / 12);
